@@ -1,0 +1,1 @@
+"""Supplier files to raw storage and typed Parquet, with no value edited."""

@@ -1,0 +1,1 @@
+"""Typing cells and writing them, with their lineage, as Parquet."""

@@ -1,0 +1,24 @@
+"""The `files` glob: any letter case, `*` within a folder, `**` across folders, `{name}` captured."""
+
+import re
+from functools import cache
+
+_TOKEN = re.compile(r"\*\*/|\*\*|\*|\?|\{\w+\}|\[!?[^\]/]+\]|.", re.DOTALL)
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+
+
+@cache
+def compile_glob(glob: str) -> re.Pattern[str]:
+    """A pattern to `fullmatch` with a path relative to the inbox."""
+    return re.compile("".join(map(_translate, _TOKEN.findall(glob))), re.IGNORECASE | re.DOTALL)
+
+
+def _translate(token: str) -> str:
+    if token in _WILDCARDS:
+        return _WILDCARDS[token]
+    if len(token) == 1:
+        return re.escape(token)
+    if token.startswith("{"):
+        return f"(?P<{token[1:-1]}>[^/]+?)"
+    members = re.escape(token[1:-1].removeprefix("!")).replace(r"\-", "-")
+    return f"[^/{members}]" if token.startswith("[!") else f"[{members}]"

@@ -1,0 +1,174 @@
+"""From YAML files to manifests, with each mistake placed by file and line."""
+
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, get_args
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from landing.errors import ManifestError
+from landing.manifest.scalars import Mistake, Section
+from landing.manifest.source import Manifest
+
+Place = tuple[str | int, ...]
+
+_MAX_DEPTH = 10
+_EXPECTED = {
+    "tuple_type": "write a list, such as [a, b]",
+    "model_type": "write keys and values, such as {key: value}",
+    "dict_type": 'write each marker with its meaning, such as {"n/a": Not asked.}',
+    "string_type": "write text here; put it in quotes if it starts with { or [, or holds a colon",
+    "string_too_short": "this cannot be empty",
+    "too_short": "this cannot be empty",
+    "bool_parsing": "write true or false",
+    "int_parsing": "write a whole number",
+}
+
+
+def load_manifests(folder: Path) -> dict[str, Manifest]:
+    """Every manifest in the folder, by source. One error lists the mistakes of all of them."""
+    paths = sorted(p for p in folder.glob("[!.]*") if p.suffix.lower() in (".yaml", ".yml"))
+    if not paths:
+        raise ManifestError(f"{folder} holds no manifests. Write one <source>.yaml per source, or try `landing demo`.")
+    manifests: dict[str, Manifest] = {}
+    mistakes = []
+    for path in paths:
+        try:
+            manifest = read_manifest(path)
+            if manifest.source != path.stem:
+                raise ManifestError(
+                    f"{path}: the source is {manifest.source}, so name the file {manifest.source}.yaml."
+                )
+            if manifest.source.lower() in map(str.lower, manifests):
+                raise ManifestError(f"{path}: another file describes {manifest.source} too. Keep one.")
+            manifests[manifest.source] = manifest
+        except ManifestError as error:
+            mistakes.append(str(error))
+    if mistakes:
+        raise ManifestError("\n".join(mistakes))
+    return manifests
+
+
+def read_manifest(path: Path) -> Manifest:
+    try:
+        return parse_manifest(path.read_bytes().decode(), str(path))
+    except UnicodeDecodeError:
+        raise ManifestError(f"{path} is not UTF-8. Save it as UTF-8.") from None
+    except OSError as error:
+        raise ManifestError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def parse_manifest(text: str, name: str = "manifest") -> Manifest:
+    """`name` is what messages call the text, usually its path."""
+    lines: dict[Place, int] = {(): 1}
+    try:
+        root = yaml.compose(text, Loader=yaml.BaseLoader)
+        data = _as_text(root, (), lines) if root else {}
+        manifest = Manifest.model_validate(data)
+    except yaml.YAMLError as error:
+        raise ManifestError(f"{name}{_yaml_mistake(error)}") from None
+    except ValidationError as error:
+        found = sorted(_mistakes(error.errors(), data), key=lambda mistake: _line(mistake[0], lines))
+        raise ManifestError("\n".join(f"{name} line {_line(at, lines)}{said}" for at, said in found)) from None
+    columns = [c if c.pii is not None else c.model_copy(update={"pii": manifest.pii}) for c in manifest.columns]
+    manifest = manifest.model_copy(update={"columns": tuple(columns)})
+    manifest._text = text
+    return manifest
+
+
+class _BadNode(yaml.MarkedYAMLError):
+    """Valid YAML that no manifest can be."""
+
+
+def _as_text(node: yaml.Node, at: Place, lines: dict[Place, int]) -> Any:
+    """Every scalar stays text, so that `NO`, `null` and `007` are typed by the model and not by YAML."""
+    if len(at) > _MAX_DEPTH:
+        raise _BadNode(problem="this is nested too deeply", problem_mark=node.start_mark)
+    lines.setdefault(at, node.start_mark.line + 1)
+    if isinstance(node, yaml.ScalarNode):
+        return node.value
+    if isinstance(node, yaml.SequenceNode):
+        return [_as_text(item, (*at, index), lines) for index, item in enumerate(node.value)]
+    mapping = {}
+    for key, value in node.value:
+        if not isinstance(key, yaml.ScalarNode):
+            raise _BadNode(problem="a key must be text; put it in quotes", problem_mark=key.start_mark)
+        place = (*at, key.value)
+        if key.value in mapping:
+            raise _BadNode(problem=f"`{key.value}` is on line {lines[place]} already", problem_mark=key.start_mark)
+        lines[place] = key.start_mark.line + 1
+        mapping[key.value] = _as_text(value, place, lines)
+    return mapping
+
+
+def _yaml_mistake(error: yaml.YAMLError) -> str:
+    if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
+        return ": this is not YAML; it holds a control character."
+    said = f" line {error.problem_mark.line + 1}: {error.problem}."
+    if isinstance(error, _BadNode):
+        return said
+    return f"{said} Indent with spaces, and put quotes around a value that starts with * {{ [ % or holds `: `."
+
+
+def _line(at: Place, lines: dict[Place, int]) -> int:
+    return lines[at] if at in lines else _line(at[:-1], lines)
+
+
+def _mistakes(errors: list[ErrorDetails], data: Any) -> Iterator[tuple[Place, str]]:
+    misspelt = {(*e["loc"][:-1], _nearest(e["loc"])) for e in errors if e["type"] == "extra_forbidden"}
+    for error in errors:
+        at, kind = error["loc"], error["type"]
+        if kind == "extra_forbidden":
+            if not re.fullmatch(
+                r"\d+ *\)", str(at[-1])
+            ):  # The rest of an unquoted decimal(12,2), which `type` explains.
+                yield at, _say(at[:-1], data, _unknown_key(at, error["input"]))
+        elif kind == "missing":
+            if at not in misspelt:
+                yield at, _say(at[:-1], data, f"`{at[-1]}` is missing")
+        elif kind == "value_error":
+            cause = error["ctx"]["error"]
+            at = (*at, *cause.at) if isinstance(cause, Mistake) else at
+            yield at, _say(at, data, str(cause))
+        elif kind != "too_short" or not error["input"]:  # A list is also "too short" when its items were refused.
+            yield at, _say(at, data, _EXPECTED.get(kind, error["msg"].replace("Input should be", "write")))
+
+
+def _say(at: Place, data: Any, cause: str) -> str:
+    """Names a column by its name, since nobody counts to the eleventh."""
+    path = ".".join(part for part in at if isinstance(part, str) and part != "[key]")
+    if at[:1] == ("columns",) and len(at) > 1:
+        column = data["columns"][at[1]]
+        if isinstance(column, dict) and isinstance(column.get("name"), str):
+            path = f"column {column['name']}" + path.removeprefix("columns").replace(".", ", ", 1)
+    return f"{', ' + path if path else ''}: {cause}{'' if cause.endswith(('?', '.')) else '.'}"
+
+
+def _keys(at: Place) -> list[str]:
+    """The keys of the section at this place."""
+    section: type[Section] = Manifest
+    for part in at:
+        if isinstance(part, str):
+            hint = section.model_fields[part].annotation
+            section = next(t for t in (hint, *get_args(hint)) if isinstance(t, type) and issubclass(t, Section))
+    return [field.alias or name for name, field in section.model_fields.items()]
+
+
+def _nearest(at: Place) -> str | None:
+    return next(iter(get_close_matches(str(at[-1]).lower(), _keys(at[:-1]), n=1)), None)
+
+
+def _unknown_key(at: Place, value: object) -> str:
+    said = f"`{at[-1]}` is not a key"
+    for home, place in (("the top level", ()), ("`format`", ("format",)), ("a column", ("columns", 0))):
+        if at[-1] in _keys(place):
+            return f"{said} here. It belongs in {home}"
+    if near := _nearest(at):
+        return f"{said}. Did you mean `{near}`?"
+    if value == "":
+        return f"{said}. Inside {{…}} a comma ends a value, so put text that has one in quotes"
+    return f"{said}. The keys here are {', '.join(_keys(at[:-1]))}"

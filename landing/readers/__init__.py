@@ -1,0 +1,14 @@
+"""One module per format, each giving the same blocks of text cells."""
+
+from collections.abc import Iterator
+from importlib import import_module
+
+from landing.readers.base import Block, BrokenRow, Layout, OpenFile, Parse, Reader, Unacceptable
+
+__all__ = ["Block", "BrokenRow", "Layout", "OpenFile", "Parse", "Unacceptable", "read"]
+
+
+def read(file: OpenFile) -> Iterator[Parse]:
+    """Read with the module that `format.type` names. It is imported here, so that only its library is loaded."""
+    reader: Reader = import_module(f"landing.readers.{file.manifest.format.type}").read
+    return reader(file)

@@ -1,0 +1,102 @@
+"""What every reader hands to typing: blocks of text cells, each row with its place in the file.
+
+A reader is one function, `read(file: OpenFile) -> Iterator[Parse]`. Its iterator runs in one thread and does only
+what has to be done in order, such as cutting bytes at record ends. Each `Parse` that it yields may be called in any
+thread, at any later time, and gives the next block of the file.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import BinaryIO, Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from landing.manifest import Manifest
+
+BLOCK_BYTES = 4 << 20
+
+
+class Unacceptable(Exception):
+    """Reading cannot go on. The pipeline turns this into a failed fact.
+
+    The message gives the place, the cause and the manifest key that settles it. It holds no cell, no preamble or
+    footer text and no library's error text, and names from the file only when most of its names match the manifest.
+    """
+
+    def __init__(self, fact: Literal["readable", "header", "structure", "row_count"], message: str) -> None:
+        super().__init__(message)
+        self.fact = fact
+
+
+class BrokenRow(NamedTuple):
+    """A record that could not be split into the manifest's columns."""
+
+    line: int
+    text: str
+    """The exact record, without its line end."""
+    cause: str
+    """Cause and remedy, as sentences, with no place and nothing from the record."""
+
+
+@dataclass
+class Block:
+    lines: NDArray[np.int64]
+    """For each row, the line (from 1) on which it starts; the sheet row or record number in other formats."""
+    cells: dict[str, pa.Array]
+    """A `pa.string()` array for each of `manifest.file_columns` that the file has; `native` ones in their own type.
+
+    A null is a value that the file itself says is absent. A column that is left out is all null.
+    """
+    texts: Callable[[Sequence[int]], list[str]]
+    """The exact text, without line end, of the rows at these indices. Called only for bad or traced rows."""
+    extras: dict[str, pa.Array] = field(default_factory=dict)
+    """Under `extra_columns: keep`, the other columns as text, by the name in the file."""
+    plain: dict[str, pa.Array] = field(default_factory=dict)
+    """Boolean, no nulls: the cells that the reader spelled itself, from a value of the column's own family.
+
+    Such a cell (a workbook's date in a date column, a JSON number in a decimal column) is in the built-in spelling,
+    so `formats`, `format.decimal`, `format.thousands` and `true_values` do not apply to it.
+    """
+    broken: list[BrokenRow] = field(default_factory=list)
+    """In line order. These are not among the rows."""
+    record_lines: int = 0
+    """In a file of lines, how many the rows and the broken rows take up."""
+    blank_lines: int = 0
+    """In a file of lines, how many hold no value."""
+
+
+@dataclass
+class Layout:
+    """What a reader found around the records. It is complete when the reader's iterator ends."""
+
+    description: str = ""
+    """How the file was read, for the `header` fact: `header on line 3, delimiter ";"`."""
+    lines: int | None = None
+    """All lines of the file, counted apart from parsing so that a lost one shows. None if it is not a file of lines."""
+    furniture_lines: int = 0
+    """Preamble, header and footer, and blank lines that no block has counted."""
+    absent: list[str] = field(default_factory=list)
+    """Optional columns that the file does not have."""
+    warnings: list[str] = field(default_factory=list)
+    """Sentences that make `structure` warn, such as a last line with no line end."""
+    preamble: dict[str, str] = field(default_factory=dict)
+    """The named groups of `format.preamble`. Set before the first block is yielded."""
+    trailer: dict[str, str] = field(default_factory=dict)
+    """The named groups of `format.trailer`."""
+
+
+@dataclass
+class OpenFile:
+    stream: BinaryIO
+    """The bytes as delivered, seekable. A `StorageError` from it must pass through unchanged."""
+    name: str
+    size_bytes: int
+    manifest: Manifest
+    block_bytes: int = BLOCK_BYTES
+    layout: Layout = field(default_factory=Layout)
+
+
+Parse = Callable[[], Block]
+Reader = Callable[[OpenFile], Iterator[Parse]]

@@ -1,0 +1,12 @@
+import os
+
+from hypothesis import HealthCheck, settings
+
+for name in [name for name in os.environ if name.startswith("LANDING_")]:
+    del os.environ[name]
+os.environ |= {"AWS_EC2_METADATA_DISABLED": "true", "DAGSTER_DISABLE_TELEMETRY": "1"}
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
