@@ -1,0 +1,110 @@
+"""The quick path for numbers: up to 19 digits and no exponent, read by arithmetic on the bytes.
+
+It may pass over a good cell, which the general path then reads, but never takes a bad one.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from landing.bronze.casts.cells import ZERO, Bytes, Cells, Mask, Numbers
+from landing.bronze.casts.notation import Notation
+
+MAX_DIGITS = 19
+_MAX_WIDTH = 28
+_PLUS, _MINUS, _OPEN, _CLOSE = b"+-()"
+
+
+class Digits(NamedTuple):
+    """Each number is `units` with its last `places` digits after the point."""
+
+    ok: Mask
+    units: Numbers
+    places: Bytes
+    negative: Mask
+    padded: Mask
+    """Written with leading zeros."""
+
+
+def read_digits(cells: Cells, notation: Notation) -> Digits:
+    cells, mark = _with_one_byte_mark(cells, notation.group_marks)
+    negative, lengths, ends = _without_signs(cells, notation.negative)
+    width = _usual_width(lengths)
+    sizes = np.minimum(lengths, width + 1).astype(np.uint8)
+    from_end = np.arange(width, 0, -1, dtype=np.uint8)[:, None]
+    text = cells.windows(width, ends)
+    text *= (from_end <= sizes).view(np.uint8)
+
+    digits = text - ZERO
+    is_digit = digits < 10
+    count = _count(is_digit)
+    ok = (count > 0) & (count <= MAX_DIGITS)
+    leading_zero = ((from_end == sizes) & (text == ZERO)).any(axis=0)
+    others = sizes - count
+    places = tail = np.zeros(len(cells), np.uint8)
+    if others.any() and notation.implied_scale is None:
+        is_point = text == ord(notation.point)
+        has_point = _count(is_point) == 1
+        tail = (is_point.view(np.uint8) * from_end).sum(axis=0, dtype=np.uint8)
+        places = (tail - 1) * has_point
+        others -= has_point
+    if mark and others.any():
+        is_mark = text == mark
+        due = (from_end > tail) & (from_end < sizes) & ((from_end - tail) & 3 == 0)
+        others -= _count(is_mark) * ((is_mark == due).all(axis=0) & ~leading_zero)
+    ok &= others == 0
+    return Digits(ok, _join(digits, is_digit), places, negative, leading_zero & (sizes - tail > 1))
+
+
+def _with_one_byte_mark(cells: Cells, marks: tuple[str, ...]) -> tuple[Cells, int | None]:
+    if not marks:
+        return cells, None
+    byte = marks[0].encode() if marks[0].isascii() else b"\xff"  # UTF-8 never holds this byte.
+    for mark in map(str.encode, marks):
+        if mark != byte and (cells.data == mark[0]).any():
+            cells = Cells(pc.replace_substring(cells.array.view(pa.binary()), mark, byte))
+    return cells, byte[0]
+
+
+def _without_signs(cells: Cells, style: str | None) -> tuple[Mask, Numbers, Numbers]:
+    """Which cells are negative, and the length and end of what is left of each without its sign."""
+    first, ends = cells.first_bytes(), cells.edges[1:]
+    negative = first == _MINUS
+    before = negative | (first == _PLUS)
+    if style is None:
+        return negative, cells.lengths - before, ends
+    last = cells.last_bytes()
+    if style == "trailing":
+        after = ~before & ((last == _MINUS) | (last == _PLUS))
+        return negative | after & (last == _MINUS), cells.lengths - (before | after), ends - after
+    around = (first == _OPEN) & (last == _CLOSE)
+    return negative | around, cells.lengths - (before | around) - around, ends - around
+
+
+def _usual_width(lengths: Numbers) -> int:
+    """A multiple of four that holds nearly all cells, so that a few long ones do not slow the rest."""
+    width = min(max(-(-int(lengths.max()) // 4) * 4, 4), _MAX_WIDTH)
+    while width > 4 and np.count_nonzero(lengths > width - 4) <= len(lengths) // 200:
+        width -= 4
+    return width
+
+
+def _count(found: Mask) -> Numbers:
+    counts: Numbers = found.view(np.uint8).sum(axis=0, dtype=np.uint8)
+    return counts
+
+
+def _join(digits: Bytes, is_digit: Mask) -> Numbers:
+    """The number that each column's digits spell. Twos and then fours are joined first, while they fit small types."""
+    values: Numbers = digits * is_digit.view(np.uint8)
+    weights: Numbers = is_digit.view(np.uint8) * 9 + 1
+    for size in (np.uint8, np.uint16):
+        values = np.multiply(values[::2], weights[1::2], dtype=size) + values[1::2]
+        weights = np.multiply(weights[::2], weights[1::2], dtype=size)
+    units: Numbers = values[0].astype(np.uint64)
+    for value, weight in zip(values[1:], weights[1:], strict=True):
+        units *= weight
+        units += value
+    return units

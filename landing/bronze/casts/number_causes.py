@@ -1,0 +1,95 @@
+"""Why a cell is not a number of its column's type."""
+
+import re
+from functools import lru_cache
+
+from landing.bronze.casts.notation import Notation, number_pattern
+from landing.bronze.casts.unscaled import BASE64
+from landing.manifest import Column, Format
+from landing.manifest.types import ColumnType
+
+_BASE64 = re.compile(BASE64)
+_CURRENCY = re.compile("[$¢£¤¥\u20a0-\u20c0]|^[A-Z]{3} ?[-0-9]|[0-9] ?[A-Z]{3}$")
+_GROUP_MARKS = (",", ".", " ", "'", "\N{RIGHT SINGLE QUOTATION MARK}")
+# Only zero and not zero matter to a notation, so cells that differ in other digits share one diagnosis.
+_TO_SHAPE = str.maketrans("23456789", "11111111")
+_MAX_CHARACTERS = 200
+_NOT_A_NUMBER = "is not a number. If it stands for no value, list it under `null_markers`; else use `type: string`."
+
+
+def explain_number(text: str, column: Column, format: Format, plain: bool) -> str:
+    if column.formats and not plain:
+        if _BASE64.fullmatch(text):
+            return f"does not fit {column.type}. Declare a wider `type`."
+        return "is not base64, which `formats` declares. Correct `formats`, or ask for a corrected file."
+    notation = Notation.of(column, format, plain)
+    if number_pattern(notation).fullmatch(text):
+        return _misfit(text, notation, column.parsed_type)
+    return _misspelling(text.translate(_TO_SHAPE), notation) if len(text) <= _MAX_CHARACTERS else _NOT_A_NUMBER
+
+
+def _misfit(text: str, notation: Notation, of: ColumnType) -> str:
+    if of.kind == "float":
+        return "is too large or too near zero for a float. Keep it as text with `type: string`."
+    mantissa, _, exponent = text.strip("+-()").lower().partition("e")
+    for mark in notation.group_marks:
+        mantissa = mantissa.replace(mark, "")
+    whole, _, fraction = mantissa.partition(notation.point)
+    places = len((whole + fraction).rstrip("0")) - len(whole) - float(exponent or 0) + (notation.implied_scale or 0)
+    if places <= of.scale:
+        if of.kind == "int":
+            return "is too large for a 64-bit int. Declare a wider `type`, such as decimal(38,0), or string for an id."
+        return f"is too large for decimal({of.precision},{of.scale}). Declare a wider `type`."
+    hint = ""
+    if len(fraction) == 3 and 0 < len(whole) <= 3 and whole[0] != "0" and not notation.thousands and not exponent:
+        hint = " If the mark groups thousands, say so in `format.thousands` and `format.decimal`."
+    if of.kind == "int":
+        return f"is not a whole number. Declare a decimal `type`.{hint}"
+    return f"has more places than decimal({of.precision},{of.scale}) holds. Declare a `type` with more places.{hint}"
+
+
+@lru_cache(maxsize=4096)
+def _misspelling(shape: str, notation: Notation) -> str:
+    """Find the change to the manifest under which the cell would be a number."""
+
+    def reads(other: Notation) -> bool:
+        return number_pattern(other).fullmatch(shape) is not None
+
+    if notation.implied_scale is not None and reads(notation._replace(implied_scale=None, exponent=True)):
+        return "has a decimal mark or an exponent, though `implied_scale` says where the point goes. Correct that key."
+    if reads(notation._replace(exponent=True)):
+        return (
+            "has an exponent, as when Excel drops a long number's digits. Ask for an export that Excel has not saved."
+        )
+    if reads(notation._replace(words=True)):
+        return "is not a finite number. List it under `null_markers`, or declare `type: float`."
+    for style, sign in (("trailing", "has its sign at the end"), ("brackets", "is in brackets")):
+        if reads(notation._replace(negative=style)):
+            return f"{sign}. If the supplier writes negative numbers so, declare `negative: {style}`."
+    if _CURRENCY.search(shape):
+        return "has a currency sign or code. Ask for bare amounts, or keep it as text with `type: string`."
+    if re.fullmatch("[-+01., ]+%", shape):
+        return "has a percent sign. Ask for bare numbers, or keep it as text with `type: string`."
+    return _other_marks(shape, notation) or _NOT_A_NUMBER
+
+
+def _other_marks(shape: str, notation: Notation) -> str | None:
+    def reads(point: str, thousands: str | None) -> bool:
+        other = notation._replace(point=point, thousands=thousands, negative="trailing" if "-" in shape else "brackets")
+        return point != thousands and number_pattern(other).fullmatch(shape) is not None
+
+    other_point = "," if notation.point == "." else "."
+    grouped = any(reads(notation.point, mark) for mark in _GROUP_MARKS)
+    if grouped and reads(other_point, None):
+        return "has a mark that could group thousands or start decimals. Say which in `format.thousands` or `format.decimal`."
+    if grouped:
+        return "has a thousands mark that is not declared. Name it in `format.thousands`."
+    if reads(other_point, None) and notation.thousands != other_point:
+        return "has another decimal mark than the declared one. Name it in `format.decimal`."
+    if reads(other_point, None):
+        return "has a thousands mark that does not group by three. Check `format.thousands` and `format.decimal`."
+    if any(reads(other_point, mark) for mark in _GROUP_MARKS):
+        return "has other marks than the declared ones. Name them in `format.decimal` and `format.thousands`."
+    if re.fullmatch("[-+(]?[01][01.,'\u2019 \xa0\u202f]+[-+)]?", shape):
+        return "has marks that do not group its digits by three. Check `format.thousands`, or ask for a corrected file."
+    return None

@@ -1,0 +1,183 @@
+"""Dates, timestamps and times of day, from their fields or from an epoch."""
+
+from dataclasses import dataclass
+from functools import cache, partial, reduce
+from typing import Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from landing.bronze.casts.cells import Cells, Mask, Numbers, Parsed
+from landing.bronze.casts.fields import Fields, any_fields, usual_fields
+from landing.bronze.casts.layouts import LITERAL
+from landing.bronze.casts.notation import Notation
+from landing.bronze.casts.numbers import parse_integers
+from landing.bronze.casts.zones import DAY_SECONDS, utc_offsets
+from landing.manifest.spellings import EPOCHS
+from landing.manifest.types import ColumnType
+
+EPOCH_DIGITS = {"epoch_s": 0, "epoch_ms": 3, "epoch_us": 6}
+MAX_OFFSET_MINUTES = 18 * 60
+FIRST_YEAR_OF_1900S = 69  # For %y, as in POSIX.
+
+_FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # The years 1 to 9999, which is as far as most readers of bronze go.
+
+
+@dataclass
+class _Reading(Parsed):
+    meant: Mask
+    """The cell names a time in this spelling, though perhaps not one that the column can take."""
+
+    @classmethod
+    def nothing(cls, count: int, dtype: DTypeLike = np.int64) -> Self:
+        return cls(np.zeros(count, dtype), *np.zeros((3, count), bool))
+
+
+def parse_times(cells: Cells, of: ColumnType, formats: tuple[str, ...], zone: str | None) -> Parsed:
+    reading = reduce(_agree, (_read(cells, of, spelling, zone) for spelling in formats or (None,)))
+    return Parsed(reading.values.astype("i4" if of.kind == "date" else "i8", copy=False), reading.ok, reading.keep)
+
+
+def value_range(of: ColumnType) -> tuple[int, int]:
+    """The first and last value of a type, in its own unit."""
+    if of.kind == "date":
+        return _FIRST_DAY, _LAST_DAY
+    day = DAY_SECONDS * 10**of.precision
+    if of.kind == "time":
+        return 0, day - 1
+    return max(_FIRST_DAY * day, 1 - 2**63), min((_LAST_DAY + 1) * day - 1, 2**63 - 1)
+
+
+def _agree(a: _Reading, b: _Reading) -> _Reading:
+    ok = np.where(a.meant & b.meant, a.ok & b.ok & (a.values == b.values), a.ok | b.ok)
+    return _Reading(np.where(a.ok, a.values, b.values), ok, a.keep & a.ok | b.keep & b.ok, a.meant | b.meant)
+
+
+def _read(cells: Cells, of: ColumnType, spelling: str | None, zone: str | None) -> _Reading:
+    if spelling is not None and spelling in EPOCHS:
+        return _read_epoch(cells, of, spelling)
+    general = partial(_read_any, of, spelling, zone)
+    if usual := usual_fields(cells, spelling, of.kind):
+        alike, fields = usual
+        return _assemble(alike, fields, of, zone).fill(~alike, cells, general)
+    return general(cells)
+
+
+def _read_any(of: ColumnType, spelling: str | None, zone: str | None, cells: Cells) -> _Reading:
+    known, fields = any_fields(cells, spelling, of.kind)
+    return _assemble(known, fields, of, zone) if fields else _Reading.nothing(len(cells))
+
+
+def _read_epoch(cells: Cells, of: ColumnType, spelling: str) -> _Reading:
+    in_days = spelling == "epoch_days"
+    counts = parse_integers(cells, Notation(), 0 if in_days else of.precision - EPOCH_DIGITS[spelling])
+    values, ok = counts.values, counts.ok
+    first, last = value_range(of)
+    if of.kind == "date" and not in_days:
+        values, rest = np.divmod(values, DAY_SECONDS)
+        ok &= rest == 0
+    elif of.kind != "date" and in_days:
+        day = DAY_SECONDS * 10**of.precision
+        ok &= (values >= -(-first // day)) & (values <= last // day)
+        values = values * day
+    ok &= (values >= first) & (values <= last)
+    return _Reading(values, ok, np.zeros(len(cells), bool), ok.copy())
+
+
+def _assemble(known: Mask, fields: Fields, of: ColumnType, zone: str | None) -> _Reading:
+    """Values in the type's unit. Each step clears `meant` or `ok` where its own fields are wrong."""
+    meant = known.copy()
+    for name, digit in fields.items():
+        if name.startswith(LITERAL):
+            meant &= digit == int(name[-1])
+    zeros = np.zeros(len(known), np.int32)
+    days = zeros if of.kind == "time" else _days(fields, meant)
+    clock = _clock_seconds(fields, meant) if "H" in fields else zeros
+    offset = _offset_seconds(fields, meant) if "zH" in fields else zeros
+    ok = meant & (fields["finer"] == 0) if "finer" in fields else meant.copy()
+    if of.kind == "date":
+        return _Reading(days, ok & (clock == 0) & (fields.get("f", 0) == 0), offset != 0, meant)
+
+    seconds = days.astype(np.int64)
+    seconds *= DAY_SECONDS
+    seconds += clock - offset
+    zoned = fields.get("z", zeros) != 0
+    if of.kind != "timestamp":
+        ok &= ~zoned
+    elif zone is None:
+        ok &= zoned
+    elif not zoned.all():
+        local_offset, once = utc_offsets(seconds * ok, zone)
+        seconds -= local_offset * ~zoned
+        ok &= zoned | once
+    return _Reading(_ticks(seconds, fields.get("f"), of, ok), ok, offset != 0, meant)
+
+
+def _days(fields: Fields, ok: Mask) -> Numbers:
+    if "y" in fields:
+        year = fields["y"] + np.where(fields["y"] < FIRST_YEAR_OF_1900S, 2000, 1900)
+    else:
+        year = fields["Y"].astype(np.int64)
+    year *= 12
+    starts, lengths = _months()
+    if "j" in fields:
+        day, start = fields["j"], starts.take(year, mode="clip")
+        ok &= (year > 0) & (day > 0) & (day <= starts.take(year + 12, mode="clip") - start)
+    else:
+        month = fields["m"].astype(np.uint8) - 1
+        year += month
+        day, start = fields["d"], starts.take(year, mode="clip")
+        ok &= (month < 12) & (day - 1 < lengths.take(year, mode="clip"))  # Unsigned, so 0 - 1 is out of range too.
+    days: Numbers = start + day
+    days -= 1
+    if "a" in fields:
+        ok &= (fields["a"] == 0) | (fields["a"] == (days + 3) % 7 + 1)
+    return days
+
+
+@cache
+def _months() -> tuple[Numbers, Numbers]:
+    """The first day and the length of every month since year 0. That year does not exist, so its months have no days."""
+    starts = (np.datetime64("0000-01") + np.arange(12 * 10_000 + 1)).astype("M8[D]").astype(np.int32)
+    lengths = np.diff(starts).astype(np.uint8)
+    lengths[:12] = 0
+    return starts, lengths
+
+
+def _clock_seconds(fields: Fields, ok: Mask) -> Numbers:
+    hour = fields["H"]
+    if "p" in fields:
+        half = fields["p"]
+        ok &= (half == 0) | (hour >= 1) & (hour <= 12)
+        hour = np.where(half == 0, hour, hour % 12 + 12 * (half == 2))
+    ok &= hour < 24
+    seconds = hour.astype(np.int32)
+    for name in "MS":
+        seconds *= 60
+        if name in fields:
+            ok &= fields[name] < 60
+            seconds += fields[name]
+    return seconds
+
+
+def _offset_seconds(fields: Fields, ok: Mask) -> Numbers:
+    past_hour = fields.get("zM", 0)
+    minutes = fields["zH"].astype(np.int32) * 60 + past_hour
+    ok &= (past_hour < 60) & (minutes <= MAX_OFFSET_MINUTES)
+    return minutes * 60 * fields["z"]
+
+
+def _ticks(seconds: Numbers, nanoseconds: Numbers | None, of: ColumnType, ok: Mask) -> Numbers:
+    per_second = 10**of.precision
+    ticks = seconds * per_second
+    fraction: Numbers | int = 0
+    if nanoseconds is not None:
+        fraction = nanoseconds // (10**9 // per_second)
+        ok &= fraction * (10**9 // per_second) == nanoseconds
+        ticks += fraction
+    # `ticks` wraps around outside the range, so the range is checked on seconds.
+    (first, first_fraction), (last, last_fraction) = (divmod(edge, per_second) for edge in value_range(of))
+    if seconds.min() <= first or seconds.max() >= last:
+        ok &= (seconds > first) | (seconds == first) & (fraction >= first_fraction)
+        ok &= (seconds < last) | (seconds == last) & (fraction <= last_fraction)
+    return ticks

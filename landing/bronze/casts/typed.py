@@ -1,0 +1,140 @@
+"""What all types share: spaces, empty cells, null markers, and the choice of a parser."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from landing.bronze.casts.booleans import parse_booleans
+from landing.bronze.casts.cells import SPACES, Cells, Mask, Parsed, to_arrow, to_mask
+from landing.bronze.casts.json_text import NESTING, parse_json
+from landing.bronze.casts.notation import Notation
+from landing.bronze.casts.numbers import parse_decimals, parse_floats, parse_integers
+from landing.bronze.casts.times import parse_times
+from landing.bronze.casts.unscaled import parse_base64
+from landing.manifest import Column, Format
+
+_SIMPLE_TYPES = {
+    "string": pa.string(),
+    "json": pa.string(),
+    "int": pa.int64(),
+    "float": pa.float64(),
+    "bool": pa.bool_(),
+    "date": pa.date32(),
+}
+
+
+@dataclass
+class Typed:
+    values: pa.Array
+    """NULL where the cell is absent, empty, a marker or bad."""
+    bad: Mask | None
+    """None when no cell is bad."""
+    keep: Mask | None
+    """The cells whose text must go to `_original`. None when there is none."""
+    empty: int
+    """Cells that are null, empty or only spaces. In a string column spaces are text."""
+    markers: dict[str, int]
+    """For each of the column's `null_markers`, how many cells were it. In a string column they stay text."""
+
+
+def arrow_type(column: Column) -> pa.DataType:
+    """The type in bronze. A `native` column has none of its own."""
+    of = column.parsed_type
+    unit = "ns" if of.precision == 9 else "us"
+    match of.kind:
+        case "decimal":
+            return (pa.decimal128 if of.precision <= 38 else pa.decimal256)(of.precision, of.scale)
+        case "timestamp":
+            return pa.timestamp(unit, "UTC")
+        case "local_timestamp":
+            return pa.timestamp(unit)
+        case "time":
+            return pa.time64(unit)
+    return _SIMPLE_TYPES[of.kind]
+
+
+def cast(
+    cells: pa.Array, column: Column, format: Format, plain: pa.Array | None = None, *, nesting: int = NESTING
+) -> Typed:
+    """Type one column of a block. Never raises on data, and may run in several threads at once.
+
+    `plain` marks the cells that the reader spelled itself. `nesting` is how deep a `json` cell may go.
+    """
+    if column.kind == "native":
+        return Typed(cells, None, None, cells.null_count, dict.fromkeys(column.null_markers, 0))
+    if not len(cells):
+        return Typed(pa.array([], arrow_type(column)), None, None, 0, dict.fromkeys(column.null_markers, 0))
+    text = Cells(cells) if column.kind == "string" else _trimmed(Cells(cells))
+    filled = text.lengths > 0
+    if cells.null_count:
+        filled &= to_mask(cells.is_valid())
+    empty = len(cells) - int(np.count_nonzero(filled))
+    marked, markers = _find_markers(text, filled, column)
+    if column.kind == "string":
+        return Typed(cells, None, None, empty, markers)
+
+    wanted = filled & ~marked
+    of = arrow_type(column)
+    parsed = Parsed.nothing(len(cells), _storage(of))
+    groups = {False: wanted} if plain is None else {False: wanted & ~to_mask(plain), True: wanted & to_mask(plain)}
+    for is_plain, chosen in groups.items():
+        parsed = parsed.fill(chosen, text, partial(_parse, column, format, is_plain, nesting))
+    values = _only(cells, parsed.ok) if column.kind == "json" else to_arrow(parsed.values, of, parsed.ok)
+    return Typed(values, _if_any(wanted & ~parsed.ok), _if_any(parsed.keep & parsed.ok | marked), empty, markers)
+
+
+def _parse(column: Column, format: Format, plain: bool, nesting: int, cells: Cells) -> Parsed:
+    of = column.parsed_type
+    formats = () if plain else column.formats
+    match of.kind:
+        case "int":
+            return parse_integers(cells, Notation.of(column, format, plain))
+        case "float":
+            return parse_floats(cells, Notation.of(column, format, plain))
+        case "decimal" if formats:
+            return parse_base64(cells, of, column.implied_scale)
+        case "decimal":
+            return parse_decimals(cells, Notation.of(column, format, plain), of)
+        case "bool":
+            return parse_booleans(cells, column, plain)
+        case "json":
+            return parse_json(cells, plain, nesting)
+    return parse_times(cells, of, formats, column.timezone)
+
+
+def _trimmed(cells: Cells) -> Cells:
+    may_have_spaces = len(cells.data) and cells.data.min() <= ord(" ")
+    return Cells(pc.ascii_trim(cells.array, SPACES)) if may_have_spaces else cells
+
+
+def _find_markers(cells: Cells, filled: Mask, column: Column) -> tuple[Mask, dict[str, int]]:
+    marked = np.zeros(len(cells), bool)
+    counts = {}
+    for marker in column.null_markers:
+        text = marker if column.kind == "string" else marker.strip(SPACES)
+        found = filled & ~marked & (cells.lengths == len(text.encode()))
+        if found.any():
+            found &= to_mask(pc.equal(cells.array, pa.scalar(text, pa.string())))
+        counts[marker] = int(np.count_nonzero(found))
+        marked |= found
+    return marked, counts
+
+
+def _storage(of: pa.DataType) -> str:
+    """The numpy type in which parsers give values of this type. For `json` they give none."""
+    if pa.types.is_decimal(of):
+        return f"V{of.byte_width}"
+    if pa.types.is_boolean(of) or pa.types.is_string(of):
+        return "?"
+    return "f8" if pa.types.is_floating(of) else f"i{of.byte_width}"
+
+
+def _only(cells: pa.Array, ok: Mask) -> pa.Array:
+    return cells if ok.all() else pc.if_else(to_arrow(ok, pa.bool_()), cells, pa.scalar(None, pa.string()))
+
+
+def _if_any(mask: Mask) -> Mask | None:
+    return mask if mask.any() else None
