@@ -76,6 +76,10 @@ class Column(Section):
     def sensitive(self) -> bool:
         return self.pii is not False
 
+    @property
+    def has_constraints(self) -> bool:
+        return not self.nullable or self.allowed is not None
+
     def value(self, text: str) -> Value:
         """A value that one of this column's constraints names."""
         return parse_value(text, self.parsed_type, self.timezone)

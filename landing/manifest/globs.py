@@ -22,3 +22,14 @@ def _translate(token: str) -> str:
         return f"(?P<{token[1:-1]}>[^/]+?)"
     members = re.escape(token[1:-1].removeprefix("!")).replace(r"\-", "-")
     return f"[^/{members}]" if token.startswith("[!") else f"[{members}]"
+
+
+def reaches(glob: str, folder: str) -> bool:
+    """Whether the glob could match a file under this folder, whose name ends in `/`."""
+    parts, names = glob.split("/"), folder.split("/")[:-1]
+    for part, name in zip(parts, names, strict=False):
+        if "**" in part:
+            return True
+        if not compile_glob(part).fullmatch(name):
+            return False
+    return len(parts) > len(names)

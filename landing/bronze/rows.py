@@ -1,0 +1,72 @@
+"""A block of text cells as typed bronze rows."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from landing.bronze.casts import Typed, arrow_type, cast
+from landing.bronze.lineage import LINEAGE, ORIGINAL
+from landing.manifest import Column, Manifest
+from landing.readers import Block
+
+
+def type_block(block: Block, manifest: Manifest) -> dict[str, Typed]:
+    """The columns that the block has."""
+    return {
+        column.name: cast(block.cells[column.name], column, manifest.format, block.plain.get(column.name))
+        for column in manifest.columns
+        if column.name in block.cells
+    }
+
+
+def fits(cells: Mapping[str, str], manifest: Manifest) -> bool:
+    """Whether every one of these cells would type."""
+    return all(
+        cast(pa.array([cells[column.name]], pa.string()), column, manifest.format).bad is None
+        for column in manifest.columns
+        if column.name in cells
+    )
+
+
+def as_table(block: Block, typed: Mapping[str, Typed], manifest: Manifest) -> pa.Table:
+    """The manifest's columns, `_source_line` and `_original`, for good and bad rows alike."""
+    count = len(block.lines)
+    columns = {c.name: typed[c.name].values if c.name in typed else pa.nulls(count, _type(c)) for c in manifest.columns}
+    return pa.table(columns | {"_source_line": pa.array(block.lines, pa.int64()), "_original": _original(block, typed)})
+
+
+def no_rows(manifest: Manifest) -> pa.Table:
+    return as_table(Block(np.empty(0, np.int64), {}, lambda indices: []), {}, manifest)
+
+
+def bronze_schema(manifest: Manifest) -> pa.Schema:
+    """As readers see it. A `native` column is of type null here, since only a file can tell its type."""
+    return pa.schema([*((c.name, _type(c)) for c in manifest.columns), *LINEAGE, ("_original", ORIGINAL)])
+
+
+def _type(column: Column) -> pa.DataType:
+    return pa.null() if column.kind == "native" else arrow_type(column)
+
+
+def _original(block: Block, typed: Mapping[str, Typed]) -> pa.Array:
+    kept: list[tuple[str, pa.Array, NDArray[np.intp]]] = [
+        (name, block.cells[name], np.flatnonzero(column.keep))
+        for name, column in typed.items()
+        if column.keep is not None
+    ]
+    kept += [
+        (name, cells, np.flatnonzero(cells.is_valid().to_numpy(zero_copy_only=False)))
+        for name, cells in block.extras.items()
+    ]
+    if not kept:
+        return pa.nulls(len(block.lines), ORIGINAL)
+    rows = np.concatenate([at for _, _, at in kept])
+    by_row = np.argsort(rows, kind="stable")
+    which = np.repeat(np.arange(len(kept)), [len(at) for _, _, at in kept])
+    names = pa.array([name for name, _, _ in kept], pa.string()).take(which[by_row])
+    texts = pa.concat_arrays([cells.take(at) for _, cells, at in kept]).take(by_row)
+    counts = np.bincount(rows, minlength=len(block.lines))
+    offsets = pa.array(np.concatenate([[0], np.cumsum(counts)]), pa.int32())
+    return pa.MapArray.from_arrays(offsets, names, texts, type=ORIGINAL, mask=pa.array(counts == 0))

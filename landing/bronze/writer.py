@@ -1,0 +1,136 @@
+"""Rows into one parked Parquet file, with their load columns."""
+
+import base64
+import io
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from landing.bronze.lineage import LINEAGE, Lineage
+from landing.ledger import Parked
+from landing.storage import Digester, Upload
+
+ROW_GROUP_BYTES = 16 << 20
+_SAMPLE_ROWS = 4096
+
+
+class Written(NamedTuple):
+    file: Parked
+    """Its row count is read back from the written footer, not counted on the way in."""
+    untraced_cells: int
+    """How many cells of the load columns the footer does not show as filled."""
+
+
+class _Sink(io.RawIOBase):
+    """Seals the bytes on their way out, and keeps the end of the file, since a parked one cannot be read."""
+
+    def __init__(self) -> None:
+        self.upload: Upload | None = None
+        self.digester = Digester()
+        self.ending: list[bytes] | None = None
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any, /) -> int:
+        if self.upload:
+            self.digester.update(data)
+            self.upload.write(data)
+            if self.ending is not None:
+                self.ending.append(bytes(data))
+        return len(data)
+
+
+class RowWriter:
+    """Takes tables with a `_source_line` column, and writes the load columns in its place."""
+
+    def __init__(self, begin: Callable[[], Upload], key: str, lineage: Lineage) -> None:
+        self._begin, self._key, self._lineage = begin, key, lineage
+        self._sink = _Sink()
+        self._writer: pq.ParquetWriter | None = None
+        self._waiting: list[pa.Table] = []
+        self._waiting_bytes = 0
+
+    @property
+    def has_schema(self) -> bool:
+        return bool(self._writer or self._waiting)
+
+    def write(self, table: pa.Table) -> None:
+        self._waiting.append(table)
+        self._waiting_bytes += table.get_total_buffer_size()
+        if self._waiting_bytes >= ROW_GROUP_BYTES:
+            self._flush()
+
+    def _flush(self) -> None:
+        table = pa.concat_tables(self._waiting)
+        self._waiting, self._waiting_bytes = [], 0
+        columns: dict[str, pa.ChunkedArray] = {}
+        for name, column in zip(table.column_names, table.columns, strict=True):
+            columns |= self._lineage.columns(column) if name == "_source_line" else {name: column}
+        table = pa.table(columns)
+        if self._writer is None:
+            self._sink.upload = self._begin()
+            self._writer = _open(self._sink, table)
+        if len(table):
+            self._writer.write_table(table, row_group_size=len(table))
+
+    def park(self) -> Written:
+        """At least one table, if only an empty one, must have been written."""
+        if self._waiting:
+            self._flush()
+        assert self._writer
+        assert self._sink.upload
+        self._sink.ending = [b"PAR1"]
+        self._writer.close()
+        footer = pq.read_metadata(pa.BufferReader(b"".join(self._sink.ending)))
+        file = Parked(self._key, self._sink.upload.park(), self._sink.digester.content(), footer.num_rows)
+        return Written(file, _untraced_cells(footer))
+
+    def close(self) -> None:
+        upload, self._sink.upload = self._sink.upload, None
+        if self._writer:
+            self._writer.is_open = False  # It may have failed half way, and then closing it would fail again.
+        if upload:
+            upload.close()
+
+
+def _open(sink: _Sink, sample: pa.Table) -> pq.ParquetWriter:
+    writer = pq.ParquetWriter(
+        sink,
+        sample.schema,
+        compression="zstd",
+        use_dictionary=[name for name in sample.column_names if _repeats(sample[name])],
+        column_encoding={"_source_line": "DELTA_BINARY_PACKED"},
+        store_decimal_as_integer=True,
+        store_schema=False,
+    )
+    # Readers should see the load columns in their plain types, not as the dictionaries that they are written from.
+    plain = pa.schema([LINEAGE.field(field.name) if field.name in LINEAGE.names else field for field in sample.schema])
+    writer.add_key_value_metadata({"ARROW:schema": base64.b64encode(plain.serialize())})
+    return writer
+
+
+def _repeats(column: pa.ChunkedArray) -> bool:
+    """A dictionary of unique ids costs time and bytes, so only columns that repeat their values get one."""
+    if pa.types.is_dictionary(column.type):
+        return True
+    if (
+        pa.types.is_nested(column.type)
+        or pa.types.is_null(column.type)
+        or isinstance(column.type, pa.BaseExtensionType)
+    ):
+        return False
+    sample = column.slice(0, _SAMPLE_ROWS)
+    return bool(len(pc.unique(sample)) * 4 < len(sample))
+
+
+def _untraced_cells(footer: pq.FileMetaData) -> int:
+    indices = [i for i in range(footer.num_columns) if footer.schema.column(i).path in LINEAGE.names]
+    filled = 0
+    for group in map(footer.row_group, range(footer.num_row_groups)):
+        for statistics in (group.column(index).statistics for index in indices):
+            filled += group.num_rows - statistics.null_count if statistics and statistics.has_null_count else 0
+    return int(footer.num_rows * len(LINEAGE) - filled)

@@ -1,0 +1,76 @@
+"""The `landing` command. Each command imports what it needs when it runs, so that help is quick."""
+
+import os
+import signal
+import sys
+from types import FrameType
+from typing import NoReturn
+
+import click
+
+from landing.cli import daily
+from landing.errors import LandingError
+from landing.version import VERSION
+
+_STOPPED = "Stopped. Nothing is lost or half loaded: run the command again to finish."
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(VERSION, prog_name="landing")
+def landing() -> None:
+    """Land supplier files untouched, check them, and write typed Parquet with lineage.
+
+    \b
+    Example:
+      landing demo
+
+    \b
+    Exit status:
+      0  fine
+      1  a rejection is open, a blocking fact fails, or a request was refused
+      2  wrong usage or manifest
+      3  storage failed
+    """
+
+
+for command in daily.COMMANDS:
+    landing.add_command(command)
+
+
+class _Signalled(BaseException):
+    """Unwinds the stack, so that files being prepared are cleared away."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+def _on_signal(number: int, frame: FrameType | None) -> NoReturn:
+    signal.signal(number, signal.SIG_DFL)  # A second one ends the process at once, which is safe too.
+    raise _Signalled(number)
+
+
+def main() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _on_signal)
+    try:
+        landing()
+    except LandingError as error:
+        _fail(str(error), error.exit_status)
+    except _Signalled as stop:
+        _fail(_STOPPED, 128 + stop.number)
+    except MemoryError:
+        _fail("Out of memory. Nothing is lost: run the command again with more.", 3)
+    except OSError as error:
+        _fail(f"{error.filename or 'Input or output'}: {error.strerror}.", 3)
+    except Exception as error:
+        if os.environ.get("LANDING_DEBUG"):
+            raise
+        # The error's own text may quote a cell.
+        _fail(f"An unexpected {type(error).__name__}. Please report it; LANDING_DEBUG=1 shows where it arose.", 3)
+
+
+def _fail(message: str, exit_status: int) -> NoReturn:
+    from landing.cli.output import print_error
+
+    print_error(message)
+    sys.exit(exit_status)

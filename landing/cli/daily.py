@@ -1,0 +1,120 @@
+"""The commands of an ordinary day: demo, run, check, status and report."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from landing.cli.options import json_option, sources_argument, with_project
+from landing.cli.output import print_json, say
+
+if TYPE_CHECKING:
+    from landing.project import Project
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", default="demo", type=click.Path(file_okay=False, path_type=Path))
+@json_option
+def demo(folder: Path, as_json: bool) -> None:
+    """Generate a small bank's files, run them and write the report.
+
+    Writes manifests, inbox, lake and report.html under DIR (default: ./demo).
+
+    \b
+    Example:
+      landing demo /tmp/bank
+    """
+    from landing.cli.progress import progress_bar
+    from landing.cli.summary import print_outcome
+    from landing.project import Project
+    from landing.synthetic import write_demo
+
+    write_demo(folder)
+    project = Project(folder / "manifests", folder / "inbox", folder / "lake", progress=progress_bar())
+    outcome = project.run()
+    report = project.report(folder / "report.html").resolve()
+    if as_json:
+        print_json(outcome.to_json() | {"report": str(report)})
+    else:
+        print_outcome(outcome)
+        say(f"The report is at {report}")
+    raise SystemExit(outcome.exit_status)
+
+
+@click.command()
+@sources_argument
+@with_project("manifests", "inbox", "lake")
+@json_option
+def run(project: "Project", sources: tuple[str, ...], as_json: bool) -> None:
+    """Land and load what is new.
+
+    Also retries rejected deliveries, from raw, when their manifest has changed. Exits 1 for as long as a rejection is
+    open, so it can gate the next step.
+
+    \b
+    Example:
+      landing run && dbt build
+    """
+    from landing.cli.summary import finish
+
+    finish(project.run(*sources), as_json=as_json)
+
+
+@click.command()
+@click.argument("source")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False))
+@with_project("manifests")
+@json_option
+def check(project: "Project", source: str, file: str, as_json: bool) -> None:
+    """Check one file against its manifest, writing nothing.
+
+    A supplier can run this before sending.
+
+    \b
+    Example:
+      landing check consents 2026-03-01.csv
+    """
+    from landing.cli.summary import finish
+
+    finish(project.check(source, file), as_json=as_json, detail="every fact")
+
+
+@click.command()
+@sources_argument
+@with_project("manifests", "lake")
+@click.option("--facts", is_flag=True, help="Also show the facts that pass.")
+@json_option
+def status(project: "Project", sources: tuple[str, ...], facts: bool, as_json: bool) -> None:
+    """Show every delivery and its facts.
+
+    \b
+    Example:
+      landing status consents --facts
+    """
+    from landing.cli.summary import finish
+
+    finish(project.status(*sources), as_json=as_json, detail="every fact" if facts else "every delivery")
+
+
+@click.command()
+@click.option("--out", metavar="FILE", default="report.html", show_default=True, help="Ends in .html, .md or .json.")
+@with_project("manifests", "lake")
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON; a file is written only with --out.")
+def report(project: "Project", out: str, as_json: bool) -> None:
+    """Write the acceptance report for reviewers.
+
+    Exits 0 once it is written, whatever its verdict.
+
+    \b
+    Example:
+      landing report --out march.html
+    """
+    named = click.get_current_context().get_parameter_source("out") != click.core.ParameterSource.DEFAULT
+    path = project.report(out) if named or not as_json else None
+    if as_json:
+        click.echo(project.render_report("json"))
+    elif path:
+        say(f"The report is at {path.resolve()}")
+
+
+COMMANDS = (demo, run, check, status, report)

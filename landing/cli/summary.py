@@ -1,0 +1,134 @@
+"""An outcome for people: a table of deliveries, then what needs attention, then the verdict."""
+
+import sys
+import textwrap
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Literal, NoReturn
+
+from landing.cli.output import print_json, printable, say
+from landing.facts import wording
+from landing.facts.outcome import DeliveryOutcome, Outcome
+from landing.ledger import Fact
+
+Detail = Literal["brief", "every delivery", "every fact"]
+
+_ROWS_SHOWN = 40
+_COLOURS = {
+    "accepted": "green",
+    "pass": "green",
+    "rejected": "red",
+    "fail": "red",
+    "waiting": "yellow",
+    "warn": "yellow",
+}
+
+
+def finish(outcome: Outcome, *, as_json: bool, detail: Detail = "brief") -> NoReturn:
+    if as_json:
+        print_json(outcome.to_json())
+    else:
+        print_outcome(outcome, detail)
+    sys.exit(outcome.exit_status)
+
+
+def print_outcome(outcome: Outcome, detail: Detail = "brief") -> None:
+    deliveries = outcome.deliveries
+    if detail == "brief" and len(deliveries) > _ROWS_SHOWN:
+        _print_sources(deliveries)
+    elif deliveries:
+        _print_deliveries(deliveries)
+    _print_facts(deliveries, detail)
+    for source in outcome.sources:
+        _print_under(source.source, [f for f in source.facts if detail == "every fact" or f.status in ("warn", "fail")])
+    if outcome.unclaimed:
+        say(f"No manifest matches {wording.names(outcome.unclaimed, 10)}.\n")
+    for notice in outcome.notices:
+        say(notice)
+    for problem in (*outcome.refusals, *outcome.problems):
+        say(problem, fg="red")
+    say(
+        _verdict(outcome, "Nothing new" if detail == "brief" else "No deliveries"),
+        bold=True,
+        fg="green" if outcome.ok else "red",
+    )
+
+
+def print_table(heads: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    rows = [*rows]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for head, cell in zip(heads, rows[0], strict=True):
+        table.add_column(Text(head), justify="right" if isinstance(cell, int) else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(f"{c:,}" if isinstance(c, int) else Text(printable(c), _COLOURS.get(c, "")) for c in row))
+    Console(width=None if sys.stdout.isatty() else 400).print(table)
+    say()
+
+
+def _name(delivery: DeliveryOutcome) -> str:
+    return delivery.file + (f" (version {delivery.version})" if (delivery.version or 1) > 1 else "")
+
+
+def _print_deliveries(deliveries: Sequence[DeliveryOutcome]) -> None:
+    rows = ((d.source, _name(d), d.status, d.rows.read, d.rows.bronze, d.rows.quarantined) for d in deliveries)
+    print_table(("Source", "File", "Status", "Read", "Bronze", "Quarantined"), rows)
+
+
+def _print_sources(deliveries: Sequence[DeliveryOutcome]) -> None:
+    groups = defaultdict(list)
+    for delivery in deliveries:
+        groups[delivery.source, delivery.status].append(delivery.rows)
+    rows = (
+        (*key, len(each), sum(r.read for r in each), sum(r.bronze for r in each), sum(r.quarantined for r in each))
+        for key, each in sorted(groups.items())
+    )
+    print_table(("Source", "Status", "Files", "Read", "Bronze", "Quarantined"), rows)
+
+
+def _print_facts(deliveries: Sequence[DeliveryOutcome], detail: Detail) -> None:
+    """In brief, a warning that many deliveries of a source share is shown once."""
+    warned: Counter[tuple[str, str]] = Counter()
+    troubled = 0
+    for delivery in deliveries:
+        facts = [fact for fact in delivery.facts if detail == "every fact" or _needs_a_look(fact, delivery)]
+        if detail == "brief":
+            warned.update((delivery.source, fact.name) for fact in facts if fact.status == "warn")
+            facts = [fact for fact in facts if fact.status != "warn" or warned[delivery.source, fact.name] == 1]
+        troubled += bool(facts)
+        if detail != "brief" or troubled <= _ROWS_SHOWN:
+            _print_under(_name(delivery), facts)
+    more = [f"{name} warns on {n - 1:,} more of {source}" for (source, name), n in warned.items() if n > 1]
+    if detail == "brief" and troubled > _ROWS_SHOWN:
+        more.append(f"{troubled - _ROWS_SHOWN:,} more files need a look")
+    if more:
+        say(f"{'; '.join(more)}. `landing status` shows them all.\n")
+
+
+def _needs_a_look(fact: Fact, delivery: DeliveryOutcome) -> bool:
+    if delivery.status == "waiting":
+        return fact.name == "checksum"
+    return delivery.status in ("accepted", "rejected") and fact.status in ("warn", "fail")
+
+
+def _print_under(heading: str, facts: Sequence[Fact]) -> None:
+    if facts:
+        say(heading, bold=True)
+        for fact in facts:
+            label = f"  {fact.status:<4}  {fact.name:<15} "
+            say(label + textwrap.indent(fact.message, " " * len(label)).lstrip(), fg=_COLOURS.get(fact.status))
+        say()
+
+
+def _verdict(outcome: Outcome, nothing: str) -> str:
+    statuses = Counter(delivery.status for delivery in outcome.deliveries)
+    said = ", ".join(f"{number:,} {status}" for status, number in sorted(statuses.items())) or nothing
+    if any(delivery.status == "rejected" and delivery.raw_path for delivery in outcome.deliveries):
+        return f"{said}. A rejected file is kept in raw, and is tried again when its manifest changes."
+    if failing := [source.source for source in outcome.sources if not source.ok]:
+        return f"{said}. A blocking fact fails for {wording.names(failing)}."
+    return f"{said}."

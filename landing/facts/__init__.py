@@ -1,0 +1,1 @@
+"""Acceptance facts: one small function each, from what was found to pass, warn, fail or skip."""

@@ -1,0 +1,85 @@
+"""What reading a delivery found. Each block gives its own findings, and they are added up in file order."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Literal, TypeVar
+
+from landing.ledger import Fact
+from landing.readers import Layout
+
+RowFact = Literal["structure", "types", "constraints"]
+
+
+@dataclass
+class Sighting:
+    """The first of its kind, and how many there are."""
+
+    line: int
+    said: str
+    count: int = 1
+
+
+@dataclass
+class Findings:
+    rows_read: int = 0
+    record_lines: int = 0
+    blank_lines: int = 0
+    last_line: int = 0
+    """Where the last record starts."""
+    bad_rows: Counter[RowFact] = field(default_factory=Counter)
+    """Each bad row counts once, under the first fact that it breaks."""
+    troubles: dict[tuple[RowFact, str], Sighting] = field(default_factory=dict)
+    """By fact, and column or cause."""
+    empties: Counter[str] = field(default_factory=Counter)
+    markers: Counter[tuple[str, str]] = field(default_factory=Counter)
+    lookalikes: dict[tuple[str, str], Sighting] = field(default_factory=dict)
+    """By column and value: marker-like text and placeholder dates. The keys hold cell values."""
+    masked: set[str] = field(default_factory=set)
+    unmasked: set[str] = field(default_factory=set)
+    totals: dict[str, Fraction] = field(default_factory=dict)
+
+    def add(self, later: "Findings") -> None:
+        self.rows_read += later.rows_read
+        self.record_lines += later.record_lines
+        self.blank_lines += later.blank_lines
+        self.last_line = later.last_line or self.last_line
+        self.bad_rows.update(later.bad_rows)
+        self.empties.update(later.empties)
+        self.markers.update(later.markers)
+        self.masked |= later.masked
+        self.unmasked |= later.unmasked
+        for trouble, sighting in later.troubles.items():
+            note(self.troubles, trouble, sighting)
+        for lookalike, sighting in later.lookalikes.items():
+            note(self.lookalikes, lookalike, sighting)
+        for column, total in later.totals.items():
+            self.totals[column] = self.totals.get(column, Fraction()) + total
+
+
+K = TypeVar("K")
+
+
+def note(sightings: dict[K, Sighting], kind: K, sighting: Sighting) -> None:
+    if kind in sightings:
+        sightings[kind].count += sighting.count
+    else:
+        sightings[kind] = sighting
+
+
+@dataclass
+class Reading:
+    """All that one pass over a raw file showed."""
+
+    findings: Findings = field(default_factory=Findings)
+    layout: Layout = field(default_factory=Layout)
+    raw_fault: str = ""
+    """How the raw copy differs from what was landed. If set, nothing else here counts."""
+    refusal: Fact | None = None
+    """What stopped the reader."""
+    partial: bool = False
+    """Rejection was certain, so the rest of the file was not read."""
+    rows_written: int | None = None
+    """Read back from the bronze file. None when none was written."""
+    rows_quarantined: int = 0
+    untraced_cells: int = 0

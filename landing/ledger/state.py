@@ -1,0 +1,152 @@
+"""What the records add up to. Small enough to read whole on every run: facts stay in their records."""
+
+from collections import defaultdict
+from datetime import datetime
+from functools import cached_property
+from typing import Literal
+
+from msgspec import Struct, field
+
+from landing.ledger.records import (
+    NO_ROWS,
+    AnyEvent,
+    ControlLanded,
+    Decided,
+    DeliveryId,
+    Judged,
+    Landed,
+    Output,
+    RawCopy,
+    Record,
+    Replaced,
+    Rows,
+)
+from landing.storage import Content
+
+Status = Literal["accepted", "rejected", "waiting", "skipped", "replaced", "withdrawn"]
+
+
+class Delivery(Struct, array_like=True, gc=False):
+    """One version of one file name. It is `waiting` from its landing until it is first judged."""
+
+    id: DeliveryId
+    raw: RawCopy
+    modified_at: datetime
+    landed_at: datetime
+    landed_in: int
+    extends: tuple[int, ...] = ()
+    status: Status = "waiting"
+    judged_in: int = 0
+    loaded_at: datetime | None = None
+    manifest: str = ""
+    schema_version: str = ""
+    controls_seen: int = 0
+    raw_damaged: bool = False
+    rows: Rows = NO_ROWS
+    failed: tuple[str, ...] = ()
+    warned: tuple[str, ...] = ()
+    keys: tuple[str, ...] = ()
+    """The published files that hold its rows."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in ("rejected", "waiting")
+
+    def key_in(self, folder: str) -> str | None:
+        return next((key for key in self.keys if key.startswith(folder)), None)
+
+
+class Control(Struct, array_like=True, gc=False):
+    """One version of a control file."""
+
+    file: str
+    raw: RawCopy
+    modified_at: datetime
+    landed_in: int
+
+
+class Published(Struct, array_like=True, gc=False):
+    """What a key under bronze, quarantine or exceptions has to hold."""
+
+    content: Content
+    rows: int
+    delivery: DeliveryId
+    judged_in: int
+    vacant: bool
+
+
+class SourceState(Struct, dict=True):
+    deliveries: list[Delivery] = field(default_factory=list)
+    """In the order in which they landed."""
+    controls: dict[str, list[Control]] = field(default_factory=dict)
+    """By file name in lower case, oldest first."""
+    manifest: str = ""
+    """The last one that a delivery was judged under."""
+
+    @cached_property
+    def versions(self) -> dict[str, list[Delivery]]:
+        """By file name, oldest first."""
+        found = defaultdict(list)
+        for delivery in self.deliveries:
+            found[delivery.id.file].append(delivery)
+        return dict(found)
+
+
+class State(Struct):
+    number: int = 0
+    head: str = ""
+    sources: dict[str, SourceState] = field(default_factory=dict)
+    published: dict[str, Published] = field(default_factory=dict)
+    owed: tuple[str, ...] = ()
+
+    def of(self, source: str) -> SourceState:
+        return self.sources.get(source) or SourceState()
+
+    def delivery(self, id: DeliveryId) -> Delivery:
+        return self.sources[id.source].versions[id.file][id.version - 1]
+
+    def apply(self, record: Record, digest: str) -> None:
+        for event in record.events:
+            self.note(event, record.at)
+        for output in record.outputs:
+            self.place(output)
+        self.number, self.head, self.owed = record.number, digest, record.owed
+
+    def note(self, event: AnyEvent, at: datetime) -> None:
+        """Apply one event of the next record."""
+        number = self.number + 1
+        match event:
+            case Landed():
+                source = self.sources.setdefault(event.delivery.source, SourceState())
+                delivery = Delivery(event.delivery, event.raw, event.modified_at, at, number, event.extends)
+                source.versions.setdefault(event.delivery.file, []).append(delivery)
+                source.deliveries.append(delivery)
+            case ControlLanded():
+                controls = self.sources.setdefault(event.source, SourceState()).controls
+                control = Control(event.file, event.raw, event.modified_at, number)
+                controls.setdefault(event.file.lower(), []).append(control)
+            case Judged():
+                self._judge(event, number)
+            case Replaced():
+                self.delivery(event.delivery).status = "replaced"
+            case Decided(action="withdraw"):
+                self.delivery(event.delivery).status = "withdrawn"
+
+    def _judge(self, event: Judged, number: int) -> None:
+        delivery = self.delivery(event.delivery)
+        delivery.status, delivery.judged_in, delivery.loaded_at = event.status, number, event.loaded_at
+        delivery.manifest, delivery.schema_version = event.manifest, event.schema_version
+        delivery.controls_seen, delivery.raw_damaged, delivery.rows = event.controls_seen, event.raw_damaged, event.rows
+        delivery.failed = tuple(fact.name for fact in event.facts if fact.status == "fail")
+        delivery.warned = tuple(fact.name for fact in event.facts if fact.status == "warn")
+        self.sources[event.delivery.source].manifest = event.manifest
+
+    def place(self, output: Output) -> None:
+        """Apply one output of the next record."""
+        file = output.file
+        if earlier := self.published.get(file.key):
+            holder = self.delivery(earlier.delivery)
+            holder.keys = tuple(key for key in holder.keys if key != file.key)
+        if not output.vacant:
+            self.delivery(output.delivery).keys += (file.key,)
+        self.published[file.key] = Published(file.content, file.rows, output.delivery, output.judged_in, output.vacant)

@@ -1,0 +1,149 @@
+"""The Python API: a project is a folder of manifests, an inbox and a lake."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from datetime import UTC, datetime
+from difflib import get_close_matches
+from pathlib import Path
+
+from landing.errors import StorageError, UsageError
+from landing.facts.outcome import Outcome, describe_deliveries, describe_source
+from landing.ledger import Ledger
+from landing.manifest import Manifest, load_manifests
+from landing.pipeline.land import Lander
+from landing.pipeline.load import load
+from landing.pipeline.run import NoProgress, Progress, Run
+from landing.pipeline.writing import writing
+from landing.raw.discover import Claim, as_text, discover
+from landing.storage import Missing, Store, open_store
+
+Location = str | Path
+
+
+class Project:
+    """Each place defaults to its `LANDING_*` variable, then to `./manifests`, `./inbox` or `./lake`.
+
+    Making a project touches nothing, and each call reads the manifests and the ledger anew. Bad data is a value in the
+    returned `Outcome`; a wrong request, a bad manifest or failing storage raises a `LandingError`.
+    """
+
+    def __init__(
+        self,
+        manifests: Location | None = None,
+        inbox: Location | Store | None = None,
+        lake: Location | Store | None = None,
+        *,
+        progress: Progress | None = None,
+        clock: Callable[[], datetime] = lambda: datetime.now(UTC),
+    ) -> None:
+        self.manifests_folder = Path(manifests or _default("manifests")).expanduser()
+        self.inbox, self.lake = _store(inbox or _default("inbox")), _store(lake or _default("lake"))
+        self._progress, self._clock = progress or NoProgress(), clock
+
+    def manifests(self, *sources: str) -> dict[str, Manifest]:
+        """Those of the named sources, or of all."""
+        return _choose(load_manifests(self.manifests_folder), sources)
+
+    def run(self, *sources: str) -> Outcome:
+        """Land and load what is new. Lists the deliveries that it handled, and those still rejected or waiting."""
+        return self._run(sources, landing=True, loading=True)
+
+    def land(self, *sources: str) -> Outcome:
+        """The first half of `run`: inbox to raw. The new deliveries are `waiting`."""
+        return self._run(sources, landing=True, loading=False)
+
+    def load(self, *sources: str) -> Outcome:
+        """The second half of `run`: raw to bronze. It never looks at the inbox."""
+        return self._run(sources, landing=False, loading=True)
+
+    def check(self, source: str, file: Location) -> Outcome:
+        """One file's own facts. Writes nothing, and needs no inbox or lake."""
+        from landing.pipeline.check import check
+
+        path = Path(file)
+        return Outcome([check(path, as_text(str(path)), self.manifests(source)[source], self._clock(), self._progress)])
+
+    def status(self, *sources: str) -> Outcome:
+        """Every delivery and its facts."""
+        ledger = self._ledger()
+        manifests = self._known(ledger, sources)
+        deliveries = [delivery for source in manifests for delivery in ledger.state.of(source).deliveries]
+        described = [describe_source(ledger, manifest) for manifest in manifests.values()]
+        return Outcome(describe_deliveries(ledger, deliveries), described, head=ledger.state.head)
+
+    def report(self, out: Location = "report.html") -> Path:
+        """Write the acceptance report, as HTML, Markdown or JSON by the name's ending."""
+        from landing.report import FORMS
+
+        path = Path(out)
+        if (form := path.suffix.lower().removeprefix(".")) not in FORMS:
+            raise UsageError(f"The report's name must end in {', '.join(f'.{form}' for form in FORMS)}.")
+        text = self.render_report(form)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8")
+        except OSError as error:
+            raise StorageError(f"Cannot write {path}: {error.strerror}.") from None
+        return path
+
+    def render_report(self, form: str) -> str:
+        """The acceptance report as text, in the form `html`, `md` or `json`."""
+        from landing.report import render
+
+        ledger = self._ledger()
+        return render(ledger, self._known(ledger, ()), form)
+
+    def _run(self, sources: tuple[str, ...], *, landing: bool, loading: bool) -> Outcome:
+        manifests = self.manifests()
+        chosen = _choose(manifests, sources)
+        with writing(self._ledger(), self._progress) as run:
+            claims = self._discover(run, manifests) if landing else {}
+            for source, manifest in chosen.items():
+                if landing:
+                    Lander(run, self.inbox, manifest).land(claims[source])
+                if loading:
+                    load(run, manifest)
+        known = (delivery for source in chosen for delivery in run.ledger.state.of(source).deliveries)
+        run.outcome.deliveries = describe_deliveries(run.ledger, (d for d in known if d.is_open or d.id in run.handled))
+        run.outcome.sources = [describe_source(run.ledger, manifest) for manifest in chosen.values()]
+        return run.outcome
+
+    def _discover(self, run: Run, manifests: Mapping[str, Manifest]) -> dict[str, Claim]:
+        inbox, lake = (os.path.realpath(store.location) + "/" for store in (self.inbox, self.lake))
+        if inbox.startswith(lake) or lake.startswith(inbox):
+            raise UsageError("The inbox and the lake must be apart, or the lake's own files would be delivered to it.")
+        try:
+            listing = discover(self.inbox, manifests, run.ledger.state)
+        except Missing:
+            raise StorageError(
+                f"There is no inbox at {self.inbox.location}. Make it, or name it with --inbox."
+            ) from None
+        run.outcome.unclaimed = listing.unclaimed
+        return listing.claims
+
+    def _ledger(self) -> Ledger:
+        return Ledger(self.lake, self._clock)
+
+    def _known(self, ledger: Ledger, sources: Iterable[str]) -> dict[str, Manifest]:
+        """Today's manifests, and the last one used for any source that has none today. A lake alone is enough."""
+        today = self.manifests() if self.manifests_folder.exists() or not ledger.exists else {}
+        used = {source: state.manifest for source, state in ledger.state.sources.items() if state.manifest}
+        retired = {source: ledger.manifest(source, seal) for source, seal in used.items() if source not in today}
+        return _choose(today | retired, sources)
+
+
+def _default(place: str) -> str:
+    return os.environ.get(f"LANDING_{place.upper()}") or place
+
+
+def _store(place: Location | Store) -> Store:
+    return open_store(place) if isinstance(place, str | Path) else place
+
+
+def _choose(manifests: dict[str, Manifest], sources: Iterable[str]) -> dict[str, Manifest]:
+    for source in sources:
+        if source not in manifests:
+            near = get_close_matches(source, manifests, n=1)
+            hint = f"Did you mean {near[0]}?" if near else f"The sources are {', '.join(manifests) or 'none'}."
+            raise UsageError(f"There is no source {as_text(source)}. {hint}")
+    return {source: manifest for source, manifest in manifests.items() if not sources or source in sources}

@@ -1,0 +1,1 @@
+"""Finding what has been delivered, and copying it untouched into raw."""

@@ -1,0 +1,103 @@
+"""What the rest of the program may ask of storage.
+
+Keys are relative, with `/` between folders. Every failure is a `StorageError` whose message names the place and the
+cause. A write that raises may still have taken effect, unless it raises `KeyTaken`.
+"""
+
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import datetime
+from typing import BinaryIO, NamedTuple, Protocol
+
+from landing.errors import StorageError
+
+
+class Missing(StorageError):
+    """There is no such key."""
+
+
+class Changed(StorageError):
+    """The file is no longer the one that was listed."""
+
+
+class KeyTaken(StorageError):
+    """A create-only write found the key in use, and changed nothing."""
+
+
+class Entry(NamedTuple):
+    key: str
+    size_bytes: int
+    modified_at: float
+    """Seconds since 1970, as the sender may have set them."""
+    fingerprint: str
+    """Differs whenever the bytes may differ."""
+    written_at: float | None = None
+    """When the file last changed, by the store's own clock. None where files only ever appear whole."""
+    obstacle: str = ""
+    """Why this is not a file that can be read. The key of a folder that cannot be listed ends in `/`."""
+
+
+class Upload(Protocol):
+    """Bytes on their way to one key. Readers see none of them until all of them are there."""
+
+    def write(self, data: bytes) -> None: ...
+
+    def create(self) -> str | None:
+        """Show the bytes, durably, and return the store's version id if it has one. Raise KeyTaken, never replace."""
+
+    def replace(self) -> None:
+        """Show the bytes in place of any others. For files that can be derived again."""
+
+    def park(self) -> str:
+        """Make the bytes durable but keep them out of sight. Any process can `publish` the returned ticket."""
+
+    def close(self) -> None:
+        """Throw the bytes away, unless one of the three calls above has succeeded. Never raises."""
+
+
+class Store(Protocol):
+    @property
+    def location(self) -> str:
+        """The path or URL, for messages."""
+
+    def list(self, folder: str = "") -> Iterator[Entry]:
+        """Every file under the folder (empty, or ending in `/`), in no order. Raise Missing if the store is absent."""
+
+    def stat(self, key: str) -> Entry | None: ...
+
+    def version_id(self, key: str) -> str | None:
+        """Of the key's present bytes, in a store that keeps versions."""
+
+    def open(self, key: str, *, fingerprint: str | None = None, version_id: str | None = None) -> BinaryIO:
+        """A seekable stream. Raise Missing, or Changed if the file has another fingerprint.
+
+        A `version_id` that the store does not know is passed over, since a lake may be a copy of another.
+        """
+
+    def begin(self, key: str) -> Upload: ...
+
+    def publish(self, key: str, ticket: str) -> bool:
+        """Show parked bytes in place of any others. A ticket works once; after that, or if unknown, return False."""
+
+    def discard(self, key: str, ticket: str) -> None:
+        """Throw parked bytes away, if they are still there."""
+
+    def sweep(self, before: datetime) -> None:
+        """Throw away the uploads, parked or not, that nothing has touched since this time."""
+
+
+def read(store: Store, key: str) -> bytes:
+    with store.open(key) as stream:
+        return stream.read()
+
+
+def create(store: Store, key: str, data: bytes) -> None:
+    with closing(store.begin(key)) as upload:
+        upload.write(data)
+        upload.create()
+
+
+def replace(store: Store, key: str, data: bytes) -> None:
+    with closing(store.begin(key)) as upload:
+        upload.write(data)
+        upload.replace()

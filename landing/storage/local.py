@@ -1,0 +1,221 @@
+"""A folder on a POSIX file system as a store."""
+
+import io
+import os
+import re
+import stat
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from landing.errors import StorageError
+from landing.storage.base import Changed, Entry, KeyTaken, Missing
+
+STAGING = "staging"
+_FOLDER_MODE = 0o770
+_FILE_MODE = 0o440
+
+
+@contextmanager
+def _explained(action: str, path: object) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        kind = Missing if action == "read" and isinstance(error, FileNotFoundError) else StorageError
+        raise kind(f"Cannot {action} {path}: {error.strerror}.") from None
+
+
+class LocalStore:
+    def __init__(self, root: Path) -> None:
+        self._root = os.path.abspath(os.path.expanduser(root))
+
+    @property
+    def location(self) -> str:
+        return self._root
+
+    def list(self, folder: str = "") -> Iterator[Entry]:
+        with _explained("read", self._root):
+            os.scandir(self._root).close()
+        return self._walk(folder, (os.path.realpath(self._path(folder)),))
+
+    def _walk(self, folder: str, above: tuple[str, ...]) -> Iterator[Entry]:
+        try:
+            with os.scandir(self._path(folder)) as scan:
+                children = [*scan]
+        except FileNotFoundError:
+            return
+        except OSError as error:
+            yield _blocked(folder, f"cannot be listed: {error.strerror}")
+            return
+        for child in children:
+            key = folder + child.name
+            try:
+                if child.is_symlink() and not self._holds(child.path):
+                    yield _blocked(key + "/" * child.is_dir(), f"is a link out of {self._root}, and is not followed")
+                elif not child.is_dir():
+                    yield _entry(key, child.stat())
+                elif (real := os.path.realpath(child.path)) not in above:
+                    yield from self._walk(key + "/", (*above, real))
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                yield _blocked(key, f"cannot be read: {error.strerror}")
+
+    def _holds(self, path: str) -> bool:
+        return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self._root))
+
+    def stat(self, key: str) -> Entry | None:
+        path = self._path(key)
+        with suppress(Missing), _explained("read", path):
+            return _entry(key, os.stat(path)) if self._holds(path) else None
+        return None
+
+    def version_id(self, key: str) -> None:
+        return None
+
+    def open(self, key: str, *, fingerprint: str | None = None, version_id: str | None = None) -> BinaryIO:
+        path = self._path(key)
+        with _explained("read", path):
+            # Without O_NONBLOCK, a pipe put in the file's place would hang the run.
+            stream = _Reader(io.FileIO(path, opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)))
+            if fingerprint not in (None, _entry(key, os.fstat(stream.fileno())).fingerprint):
+                stream.close()
+                raise Changed(f"{path} has changed since it was listed.")
+            return stream
+
+    def begin(self, key: str) -> "_Upload":
+        with _explained("write", self._path(key)):
+            if not os.path.isdir(self._path(STAGING)):
+                self._make_root()
+            return _Upload(self._path(f"{STAGING}/{uuid.uuid4().hex}"), self._path(key))
+
+    def _make_root(self) -> None:
+        _make_folder(self._root)
+        if not os.listdir(self._root):
+            with suppress(PermissionError):  # Someone else's mount point. What is made inside is private anyway.
+                os.chmod(self._root, stat.S_IMODE(os.stat(self._root).st_mode) & ~stat.S_IRWXO)
+        _make_folder(self._path(STAGING))
+
+    def publish(self, key: str, ticket: str) -> bool:
+        staged, path = self._staged(ticket), self._path(key)
+        if staged is None:
+            return False
+        with _explained("write", path):
+            _make_folder(os.path.dirname(path))
+            try:
+                os.rename(staged, path)
+            except FileNotFoundError:
+                return False
+            finally:
+                _sync_folder(os.path.dirname(path))  # Also when another renamed it, since that one may have died here.
+        return True
+
+    def discard(self, key: str, ticket: str) -> None:
+        if staged := self._staged(ticket):
+            with _explained("remove", staged), suppress(FileNotFoundError):
+                os.unlink(staged)
+
+    def sweep(self, before: datetime) -> None:
+        for entry in self.list(STAGING + "/"):
+            if entry.modified_at < before.timestamp():
+                self.discard("", entry.key.removeprefix(STAGING + "/"))
+
+    def _staged(self, ticket: str) -> str | None:
+        return self._path(f"{STAGING}/{ticket}") if re.fullmatch("[0-9a-f]{32}", ticket) else None
+
+    def _path(self, key: str) -> str:
+        if ".." in key.split("/"):
+            raise StorageError(f"{key} is not inside {self._root}.")
+        return f"{self._root}/{key}"
+
+
+class _Reader(io.BufferedReader):
+    """Readers take an OSError for damaged data, so a failing disk must not look like one."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        with _explained("read", self.name):
+            return super().read(size)
+
+    def readinto(self, buffer: Any, /) -> int:
+        with _explained("read", self.name):
+            return super().readinto(buffer)
+
+
+class _Upload:
+    def __init__(self, staged: str, path: str) -> None:
+        self._staged, self._path = staged, path
+        self._file = io.BufferedWriter(
+            io.FileIO(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, _FILE_MODE), "w")
+        )
+        self._parked = False
+
+    def write(self, data: bytes) -> None:
+        with _explained("write", self._path):
+            self._file.write(data)
+
+    def create(self) -> None:
+        with _explained("write", self._path):
+            self._finish()
+            folder = os.path.dirname(self._path)
+            _make_folder(folder)
+            try:
+                os.link(self._staged, self._path)
+            except FileExistsError:
+                raise KeyTaken(f"{self._path} exists already.") from None
+            finally:
+                _sync_folder(folder)  # Also when taken: the caller relies on a file whose writer may have died here.
+
+    def replace(self) -> None:
+        with _explained("write", self._path):
+            self._finish()
+            _make_folder(os.path.dirname(self._path))
+            os.rename(self._staged, self._path)
+
+    def park(self) -> str:
+        with _explained("write", self._path):
+            self._finish()
+            _sync_folder(os.path.dirname(self._staged))
+        self._parked = True
+        return os.path.basename(self._staged)
+
+    def _finish(self) -> None:
+        self._file.flush()
+        os.fsync(self._file.fileno())
+        self._file.close()
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._file.close()
+        if not self._parked:
+            with suppress(OSError):
+                os.unlink(self._staged)
+
+
+def _entry(key: str, found: os.stat_result) -> Entry:
+    if not stat.S_ISREG(found.st_mode):
+        return _blocked(key, "is not a regular file")
+    fingerprint = f"{found.st_size}-{found.st_mtime_ns}-{found.st_ctime_ns}-{found.st_ino}"
+    return Entry(key, found.st_size, found.st_mtime, fingerprint, found.st_ctime)
+
+
+def _blocked(key: str, obstacle: str) -> Entry:
+    return Entry(key, 0, 0, "", obstacle=obstacle)
+
+
+def _make_folder(path: str) -> None:
+    if not os.path.isdir(path):
+        _make_folder(os.path.dirname(path))
+        with suppress(FileExistsError):
+            os.mkdir(path, _FOLDER_MODE)
+        _sync_folder(os.path.dirname(path))
+
+
+def _sync_folder(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
