@@ -31,7 +31,7 @@ class Cells:
         return len(self.lengths)
 
     def filter(self, chosen: Mask) -> "Cells":
-        return self if chosen.all() else Cells(self.array.filter(to_arrow(chosen, pa.bool_())))
+        return Cells(self.array.filter(to_arrow(chosen, pa.bool_())))
 
     def first_bytes(self) -> Bytes:
         """No cell may be empty."""
@@ -47,11 +47,10 @@ class Cells:
         Each cell is a column, so that one operation on a row does the same place in all cells.
         """
         if len(self.data) == width * len(self) and (ends == self.edges[1:]).all() and (self.lengths == width).all():
-            rows = self.data
-        else:
-            padded = np.concatenate((np.zeros(width, np.uint8), self.data))
-            rows = np.ndarray(len(self.data) + 1, f"V{width}", padded, strides=(1,))[ends].view(np.uint8)
-        return rows.reshape(-1, width).T.copy()
+            return self.data.reshape(-1, width).T.copy()
+        padded = np.concatenate((np.zeros(width, np.uint8), self.data))
+        overlapping = np.ndarray(len(self.data) + 1, f"V{width}", padded, strides=(1,))
+        return overlapping[ends].view(np.uint8).reshape(-1, width).T.copy()
 
 
 @dataclass
@@ -68,12 +67,11 @@ class Parsed:
 
     def fill(self, chosen: Mask, cells: Cells, parse: Callable[[Cells], Self]) -> Self:
         """Replace the chosen entries with what `parse` makes of those cells alone."""
-        rows = np.flatnonzero(chosen)
-        if not len(rows):
+        if chosen.all():
+            return parse(cells)
+        if not chosen.any():
             return self
-        part = parse(cells.filter(chosen))
-        if len(rows) == len(chosen):
-            return part
+        rows, part = np.flatnonzero(chosen), parse(cells.filter(chosen))
         for name, entries in vars(self).items():
             entries[rows] = getattr(part, name)
         return self
@@ -85,7 +83,7 @@ def to_arrow(values: Numbers, of: pa.DataType, valid: Mask | None = None) -> pa.
 
 
 def to_numpy(array: pa.Array, dtype: DTypeLike) -> Numbers:
-    """A read-only view of fixed-width values, nulls and all."""
+    """A view of fixed-width values, nulls and all."""
     return np.frombuffer(array.buffers()[1], dtype, array.offset + len(array))[array.offset :]
 
 

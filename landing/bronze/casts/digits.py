@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from landing.bronze.casts.cells import ZERO, Bytes, Cells, Mask, Numbers
+from landing.bronze.casts.cells import ZERO, Bytes, Cells, Mask, Numbers, to_numpy
 from landing.bronze.casts.notation import Notation
 
 MAX_DIGITS = 19
@@ -29,6 +29,8 @@ class Digits(NamedTuple):
 
 
 def read_digits(cells: Cells, notation: Notation) -> Digits:
+    if cells.data.min() >= ZERO and cells.data.max() <= ZERO + 9 and cells.lengths.max() <= MAX_DIGITS:
+        return _bare_digits(cells)
     cells, mark = _with_one_byte_mark(cells, notation.group_marks)
     negative, lengths, ends = _without_signs(cells, notation.negative)
     width = _usual_width(lengths)
@@ -36,26 +38,32 @@ def read_digits(cells: Cells, notation: Notation) -> Digits:
     from_end = np.arange(width, 0, -1, dtype=np.uint8)[:, None]
     text = cells.windows(width, ends)
     text *= (from_end <= sizes).view(np.uint8)
+    leading_zero = cells.data.take(ends - lengths, mode="clip") == ZERO
 
     digits = text - ZERO
     is_digit = digits < 10
     count = _count(is_digit)
-    ok = (count > 0) & (count <= MAX_DIGITS)
-    leading_zero = ((from_end == sizes) & (text == ZERO)).any(axis=0)
-    others = sizes - count
-    places = tail = np.zeros(len(cells), np.uint8)
-    if others.any() and notation.implied_scale is None:
+    unexplained = sizes - count
+    places = tail = np.zeros(len(cells), np.uint8)  # The tail is the point and what follows it.
+    if notation.implied_scale is None:
         is_point = text == ord(notation.point)
         has_point = _count(is_point) == 1
         tail = (is_point.view(np.uint8) * from_end).sum(axis=0, dtype=np.uint8)
         places = (tail - 1) * has_point
-        others -= has_point
-    if mark and others.any():
+        unexplained -= has_point
+    if mark and unexplained.any():
         is_mark = text == mark
-        due = (from_end > tail) & (from_end < sizes) & ((from_end - tail) & 3 == 0)
-        others -= _count(is_mark) * ((is_mark == due).all(axis=0) & ~leading_zero)
-    ok &= others == 0
+        due = (from_end > tail) & (from_end <= sizes) & ((from_end - tail) & 3 == 0)
+        grouped = (is_mark == due).all(axis=0) & ((sizes - tail) & 3 != 0) & ~leading_zero
+        unexplained -= _count(is_mark) * grouped
+    ok = (unexplained == 0) & (count > 0) & (count <= MAX_DIGITS)
     return Digits(ok, _join(digits, is_digit), places, negative, leading_zero & (sizes - tail > 1))
+
+
+def _bare_digits(cells: Cells) -> Digits:
+    units = to_numpy(cells.array.cast(pa.uint64()), np.uint64)
+    padded = (cells.first_bytes() == ZERO) & (cells.lengths > 1)
+    return Digits(np.ones(len(cells), bool), units, np.zeros(len(cells), np.uint8), np.zeros(len(cells), bool), padded)
 
 
 def _with_one_byte_mark(cells: Cells, marks: tuple[str, ...]) -> tuple[Cells, int | None]:
@@ -97,9 +105,10 @@ def _count(found: Mask) -> Numbers:
 
 
 def _join(digits: Bytes, is_digit: Mask) -> Numbers:
-    """The number that each column's digits spell. Twos and then fours are joined first, while they fit small types."""
+    """The number that each cell's digits spell. Twos and then fours are joined first, while they fit small types."""
     values: Numbers = digits * is_digit.view(np.uint8)
-    weights: Numbers = is_digit.view(np.uint8) * 9 + 1
+    weights: Numbers = is_digit.view(np.uint8) * 9  # A digit shifts what is before it tenfold, and a mark not at all.
+    weights += 1
     for size in (np.uint8, np.uint16):
         values = np.multiply(values[::2], weights[1::2], dtype=size) + values[1::2]
         weights = np.multiply(weights[::2], weights[1::2], dtype=size)

@@ -72,7 +72,7 @@ def find_layout(shape: bytes, spelling: str | None, kind: str) -> Layout | None:
 @cache
 def _patterns(spelling: str | None, kind: str) -> list[re.Pattern[bytes]]:
     if spelling is not None:
-        patterns = [_translate(spelling, kind)]
+        patterns = [_translate(spelling.strip(), kind)]
     elif kind == "time":
         patterns = [_TIME]
     else:
@@ -83,7 +83,7 @@ def _patterns(spelling: str | None, kind: str) -> list[re.Pattern[bytes]]:
 def _translate(spelling: str, kind: str) -> str:
     # A cell that ends in Z is in UTC, even if the pattern spells out the Z and the column has another `timezone`.
     utc = re.search("(?<=%[HMSfp]) ?(Z|UTC|GMT)$", spelling) if kind == "timestamp" else None
-    tokens = re.findall("%.| +|.", (spelling[: utc.start(1)] if utc else spelling).strip(" " * (not utc)), re.DOTALL)
+    tokens = re.findall("%.| +|.", spelling[: utc.start(1)] if utc else spelling, re.DOTALL)
     numeric = [False, *(re.fullmatch("%[YymdjHIMSf]|[0-9]", token) is not None for token in tokens), False]
     parts = (_part(token, n, numeric[n], numeric[n + 2]) for n, token in enumerate(tokens))
     return "".join(parts) + (_UTC if utc else "")

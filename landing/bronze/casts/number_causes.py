@@ -81,7 +81,7 @@ def _other_marks(shape: str, notation: Notation) -> str | None:
     other_point = "," if notation.point == "." else "."
     grouped = any(reads(notation.point, mark) for mark in _GROUP_MARKS)
     if grouped and reads(other_point, None):
-        return "has a mark that could group thousands or start decimals. Say which in `format.thousands` or `format.decimal`."
+        return "has a thousands mark or a decimal mark. Say which in `format.thousands` or `format.decimal`."
     if grouped:
         return "has a thousands mark that is not declared. Name it in `format.thousands`."
     if reads(other_point, None) and notation.thousands != other_point:

@@ -18,6 +18,7 @@ from landing.manifest.types import ColumnType
 
 _INT64_MAX = 2**63 - 1
 _POWERS = np.array([10**n for n in range(MAX_DIGITS + 1)], np.uint64)
+_USUAL_PLACES = 6
 _FLOAT_DIGITS = 15  # So many always survive the round trip through a double.
 
 
@@ -29,14 +30,17 @@ def parse_integers(cells: Cells, notation: Notation, scale: int = 0) -> Parsed:
 
 
 def parse_decimals(cells: Cells, notation: Notation, of: ColumnType) -> Parsed:
+    digits = read_digits(cells, notation)
     scale = of.scale - (notation.implied_scale or 0)
-    units, ok = _rescale(read_digits(cells, notation), scale, min(10**of.precision - 1, _INT64_MAX))
-    words = np.empty((len(cells), 2 if of.precision <= 38 else 4), np.int64)
-    words[:, 0] = units
-    for higher in words.T[1:]:
-        np.right_shift(units, 63, out=higher)
-    quick = Parsed(words.view(f"V{words[0].nbytes}").ravel(), ok, np.zeros(len(cells), bool))
+    # Under a type such as decimal(38,18) even small numbers pass 64 bits, so their last zeros are added once wide.
+    zeros = max(scale - int((digits.places * digits.ok).max()), 0) if scale > _USUAL_PLACES else 0
+    units, ok = _rescale(digits, scale - zeros, min(10 ** (of.precision - zeros) - 1, _INT64_MAX))
+    quick = Parsed(_widen(units, of.precision, zeros), ok, np.zeros(len(cells), bool))
     return _finish(quick, cells, notation, partial(_any_decimals, notation, of.precision, scale))
+
+
+def decimal_type(precision: int, scale: int) -> pa.DataType:
+    return (pa.decimal128 if precision <= 38 else pa.decimal256)(precision, scale)
 
 
 def parse_floats(cells: Cells, notation: Notation) -> Parsed:
@@ -63,6 +67,17 @@ def _rescale(digits: Digits, scale: int, largest: int) -> tuple[Numbers, Mask]:
         ok = ok & (units <= largest)
     values = units.view(np.int64)
     return values * _signs(digits.negative) if digits.negative.any() else values, ok
+
+
+def _widen(units: Numbers, precision: int, zeros: int) -> Numbers:
+    """Each of `units` times 10 ** `zeros`, in the bytes of a decimal."""
+    of = decimal_type(precision, 0)
+    words = np.empty((len(units), of.byte_width // 8), np.int64)
+    words[:, 0] = units
+    for higher in words.T[1:]:
+        np.right_shift(units, 63, out=higher)
+    wide = words.view(f"V{of.byte_width}").ravel()
+    return to_numpy(to_arrow(wide, of).cast(decimal_type(precision, zeros), safe=False), wide.dtype) if zeros else wide
 
 
 def _signs(negative: Mask) -> Numbers:
@@ -92,9 +107,9 @@ def _any_decimals(notation: Notation, precision: int, scale: int, cells: Cells) 
     ok = (zeros >= 0) & (count + zeros <= precision)
     signs = pa.array(["0", "-0"]).take(to_arrow(negative.view(np.int8), pa.int8(), ok))
     padding = pc.binary_repeat("0", to_arrow(zeros * ok, pa.int64()))
-    of = (pa.decimal128 if precision <= 38 else pa.decimal256)(precision, 0)
+    of = decimal_type(precision, 0)
     units = pc.binary_join_element_wise(signs, digits, padding, "").cast(of)
-    return Parsed(to_numpy(units, f"V{of.byte_width}").copy(), ok, np.zeros(len(cells), bool))
+    return Parsed(to_numpy(units, f"V{of.byte_width}"), ok, np.zeros(len(cells), bool))
 
 
 def _any_floats(notation: Notation, cells: Cells) -> Parsed:

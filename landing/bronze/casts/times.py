@@ -137,7 +137,7 @@ def _days(fields: Fields, ok: Mask) -> Numbers:
 
 @cache
 def _months() -> tuple[Numbers, Numbers]:
-    """The first day and the length of every month since year 0. That year does not exist, so its months have no days."""
+    """The first day and the length of every month since year 0. There was no such year, so its months are empty."""
     starts = (np.datetime64("0000-01") + np.arange(12 * 10_000 + 1)).astype("M8[D]").astype(np.int32)
     lengths = np.diff(starts).astype(np.uint8)
     lengths[:12] = 0
@@ -164,12 +164,13 @@ def _offset_seconds(fields: Fields, ok: Mask) -> Numbers:
     past_hour = fields.get("zM", 0)
     minutes = fields["zH"].astype(np.int32) * 60 + past_hour
     ok &= (past_hour < 60) & (minutes <= MAX_OFFSET_MINUTES)
-    return minutes * 60 * fields["z"]
+    seconds: Numbers = minutes * 60 * fields["z"]
+    return seconds
 
 
 def _ticks(seconds: Numbers, nanoseconds: Numbers | None, of: ColumnType, ok: Mask) -> Numbers:
     per_second = 10**of.precision
-    ticks = seconds * per_second
+    ticks: Numbers = seconds * per_second
     fraction: Numbers | int = 0
     if nanoseconds is not None:
         fraction = nanoseconds // (10**9 // per_second)

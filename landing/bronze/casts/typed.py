@@ -11,7 +11,7 @@ from landing.bronze.casts.booleans import parse_booleans
 from landing.bronze.casts.cells import SPACES, Cells, Mask, Parsed, to_arrow, to_mask
 from landing.bronze.casts.json_text import NESTING, parse_json
 from landing.bronze.casts.notation import Notation
-from landing.bronze.casts.numbers import parse_decimals, parse_floats, parse_integers
+from landing.bronze.casts.numbers import decimal_type, parse_decimals, parse_floats, parse_integers
 from landing.bronze.casts.times import parse_times
 from landing.bronze.casts.unscaled import parse_base64
 from landing.manifest import Column, Format
@@ -46,7 +46,7 @@ def arrow_type(column: Column) -> pa.DataType:
     unit = "ns" if of.precision == 9 else "us"
     match of.kind:
         case "decimal":
-            return (pa.decimal128 if of.precision <= 38 else pa.decimal256)(of.precision, of.scale)
+            return decimal_type(of.precision, of.scale)
         case "timestamp":
             return pa.timestamp(unit, "UTC")
         case "local_timestamp":

@@ -52,7 +52,7 @@ def _stretches(name: str, period: int) -> Numbers:
     while start < last:
         end = min(start + DAY_SECONDS, last)  # No zone has changed its offset and changed it back within a day.
         if offsets(end) != current:
-            end = start + bisect_left(range(start, end), True, key=lambda second: offsets(second) != current)  # noqa: B023
+            end = start + bisect_left(range(start, end), True, key=lambda second: offsets(second) != current)
             current = offsets(end)
             rows.append((end, *current))
         start = end
