@@ -1,0 +1,64 @@
+"""What a manifest says about its three assets before anything has run."""
+
+import re
+
+import dagster as dg
+
+from landing import Manifest, Project
+from landing.bronze.rows import bronze_schema
+
+GROUP = "landing"
+
+
+def inbox_spec(manifest: Manifest, project: Project) -> dg.AssetSpec:
+    return dg.AssetSpec(
+        ["inbox", manifest.source],
+        description="Files as the supplier drops them.",
+        metadata={"path": dg.MetadataValue.path(f"{project.inbox.location}/{manifest.files}")},
+        owners=_owners(manifest),
+        group_name=GROUP,
+        kinds={manifest.format.type},
+    )
+
+
+def raw_spec(manifest: Manifest) -> dg.AssetSpec:
+    return dg.AssetSpec(
+        ["raw", manifest.source],
+        deps=[dg.AssetKey(["inbox", manifest.source])],
+        description="Every delivery, byte for byte.",
+        owners=_owners(manifest),
+        group_name=GROUP,
+        kinds={manifest.format.type},
+        skippable=True,
+    )
+
+
+def bronze_spec(manifest: Manifest) -> dg.AssetSpec:
+    return dg.AssetSpec(
+        ["bronze", manifest.source],
+        deps=[dg.AssetKey(["raw", manifest.source])],
+        description=manifest.description or "The accepted deliveries, typed.",
+        metadata={"dagster/column_schema": column_schema(manifest)},
+        owners=_owners(manifest),
+        group_name=GROUP,
+        kinds={"parquet"},
+        skippable=True,
+    )
+
+
+def column_schema(manifest: Manifest) -> dg.TableSchema:
+    """The manifest's columns in its own words, then the load columns."""
+    declared = [
+        dg.TableColumn(c.name, c.type, c.description or None, tags={"pii": ""} if c.pii else None)
+        for c in manifest.columns
+    ]
+    added = [dg.TableColumn(field.name, str(field.type)) for field in [*bronze_schema(manifest)][len(declared) :]]
+    return dg.TableSchema([*declared, *added])
+
+
+def _owners(manifest: Manifest) -> list[str]:
+    """Dagster takes an email address or `team:NAME`, while a manifest's owner is any text."""
+    owner = manifest.owner.strip()
+    if re.fullmatch(r"\w[\w.+-]*@[a-z0-9-]+(\.[a-z0-9-]+)*\.[a-z]{2,7}|team:.+", owner, re.ASCII):
+        return [owner]
+    return [f"team:{owner}"] if owner else []

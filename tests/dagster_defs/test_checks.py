@@ -1,0 +1,57 @@
+from dagster_defs.checks import GATE
+from landing.facts.catalogue import DELIVERY_FACTS, SOURCE_FACTS
+from landing.ledger import Fact
+from tests.dagster_defs.runs import checks, findings, materialized, staging, troubles
+from tests.manifests import col
+
+
+def test_every_fact_has_one_result_even_before_anything_arrives(run):
+    result = run()
+    names = [evaluation.check_name for evaluation in result.get_asset_check_evaluations()]
+    assert names == [GATE, *DELIVERY_FACTS, *SOURCE_FACTS]
+    assert (result.success, materialized(result), troubles(result)) == (True, {}, {"arrived": "WARN"})
+
+
+def test_a_warning_blocks_nothing_and_outlasts_an_idle_run(site, run):
+    site.manifest([col("id", "int")], max_bad_rows=1)
+    site.put("id\n1\nx\n")
+    result = run(staging("feed"))
+    assert "staged" in materialized(result)
+    assert troubles(result) == troubles(run()) == {"types": "WARN"}
+
+
+def test_a_failing_fact_of_the_source_blocks(site, run, monkeypatch):
+    monkeypatch.setattr("landing.facts.source.arrived", lambda *_: Fact.failed("arrived", "Too late."))
+    site.put("id,name\n1,Ann\n")
+    result = run(staging("feed"))
+    assert (troubles(result), "staged" in materialized(result)) == ({"arrived": "ERROR"}, False)
+
+
+def test_findings_give_file_line_and_remedy_and_no_private_cell(site, run):
+    site.manifest([col("born", "date", pii=True)])
+    site.put("born\n2001-02-03\n04/05/1987\n", "[a](b).csv")
+    result = run()
+    (finding,) = findings(checks(result)["types"])
+    assert (finding["file"], finding["status"]) == ("feed/[a](b).csv", "fail")
+    assert finding["message"].startswith("line 3, born")
+    assert "`formats`" in finding["message"]
+    assert "04/05/1987" not in repr(run.instance.all_logs(result.run_id))
+
+
+def test_many_findings_are_capped_visibly(site, run):
+    for number in range(23):
+        site.put(f"id,name\nx{number},Ann\n", f"{number:02}.csv")
+    site.put("id,name\n1,Ann\n")
+    types = checks(run())["types"]
+    assert types.description == "Of 24 deliveries: 23 failed, 1 passed."
+    assert len(findings(types)) == 20
+    assert types.metadata["left_off"].value.startswith("3 more")
+
+
+def test_a_rejection_that_the_same_run_closes_is_not_reported(site, run):
+    site.put("id,name\nx,Ann\n")
+    site.project.land()
+    site.put("id,name\n12,Ann\n")
+    result = run()
+    assert [status for _, _, status in site.statuses()] == ["replaced", "accepted"]
+    assert (result.success, troubles(result)) == (True, {})
