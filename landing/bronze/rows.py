@@ -14,8 +14,9 @@ from landing.readers import Block
 
 def type_block(block: Block, manifest: Manifest) -> dict[str, Typed]:
     """The columns that the block has."""
+    format, nesting = manifest.format, manifest.limits.nesting
     return {
-        column.name: cast(block.cells[column.name], column, manifest.format, block.plain.get(column.name))
+        column.name: cast(block.cells[column.name], column, format, block.plain.get(column.name), nesting=nesting)
         for column in manifest.columns
         if column.name in block.cells
     }

@@ -16,7 +16,7 @@ _PLACES = {
 
 
 def with_project(*used: str) -> Callable[[Command], Command]:
-    """Passes a `Project` first. Every command takes all three places, so that one alias can serve; help lists `used`."""
+    """Passes a `Project` first. Each command takes all three places, so one alias can serve; help lists `used`."""
 
     def decorate(command: Command) -> Command:
         @wraps(command)

@@ -63,7 +63,7 @@ class Ledger:
                 return
         raise Damaged(
             chain.record_key(self.state.number),
-            f"is missing or is not the record that {CHECKPOINT} saw (delete that if the lake was rolled back on purpose)",
+            f"is missing, or is not the record that {CHECKPOINT} saw (delete that if you meant to roll the lake back)",
         )
 
     def catch_up(self) -> bool:

@@ -53,7 +53,7 @@ class Judge:
             control and (control.fault or (control.awaited and not overruled_by))
         ):
             converted = self._workbench.convert(self._job(delivery, standing, control, keep_going=bool(overruled_by)))
-        case = Case(manifest, delivery.raw, control, converted and converted.reading)
+        case = Case(manifest, delivery.raw, control, converted.reading if converted else None)
         facts, twins = own_facts(case), self._twins(delivery, standing)
         if converted:
             facts += [standing.redelivery, duplicate(twins, converted.reading.findings.rows_read, manifest)]

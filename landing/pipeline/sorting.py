@@ -97,11 +97,11 @@ class Sorter:
         return ((line, text, fault.fact, message) for line, text, message in rows)
 
     def _say(self, block: Block, fault: _Fault, at: NDArray[np.intp]) -> list[str]:
-        column = fault.column
+        column, format, nesting = fault.column, self._manifest.format, self._manifest.limits.nesting
         cells = block.cells[column.name].take(at).to_pylist()
         plain = block.plain[column.name].take(at).to_pylist() if column.name in block.plain else [False] * len(at)
         return [
             f"{column.name}: {column.show(cell) if cell else 'the value'} "
-            + (f"{fault.cause}." if fault.cause else explain(cell, column, self._manifest.format, is_plain))
+            + (f"{fault.cause}." if fault.cause else explain(cell, column, format, is_plain, nesting=nesting))
             for cell, is_plain in zip(cells, plain, strict=True)
         ]

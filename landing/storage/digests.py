@@ -49,7 +49,7 @@ def digest(stream: BinaryIO) -> Content:
 
 def other_digest(stream: BinaryIO, algorithm: str) -> str:
     """A sum that only suppliers use: md5, sha1, sha512, xxh32, xxh64 or xxh3."""
-    state = _XXHASH[algorithm]() if algorithm in _XXHASH else hashes.Hash(_CRYPTOGRAPHIC[algorithm]())
+    state: Any = _XXHASH[algorithm]() if algorithm in _XXHASH else hashes.Hash(_CRYPTOGRAPHIC[algorithm]())
     while chunk := stream.read(CHUNK_BYTES):
         state.update(chunk)
     return str(state.hexdigest() if algorithm in _XXHASH else state.finalize().hex())

@@ -1,0 +1,8 @@
+import pytest
+
+from landing.storage import open_store
+
+
+@pytest.fixture
+def store(tmp_path):
+    return open_store(tmp_path / "lake")

@@ -1,0 +1,111 @@
+"""What every back end promises."""
+
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from landing.storage import Changed, KeyTaken, Missing, create, read, replace
+
+
+def park(store, key, data):
+    with closing(store.begin(key)) as upload:
+        upload.write(data)
+        return upload.park()
+
+
+def test_create_never_replaces(store):
+    create(store, "a/b", b"first")
+    with pytest.raises(KeyTaken):
+        create(store, "a/b", b"second")
+    assert read(store, "a/b") == b"first"
+
+
+def test_replace_does(store):
+    replace(store, "a/b", b"first")
+    replace(store, "a/b", b"")
+    assert read(store, "a/b") == b""
+
+
+def test_a_missing_key(store):
+    create(store, "other", b"")
+    assert store.stat("a/b") is None
+    with pytest.raises(Missing):
+        read(store, "a/b")
+
+
+def test_an_upload_that_is_closed_unfinished_leaves_nothing(store):
+    with closing(store.begin("a/b")) as upload:
+        upload.write(b"half")
+        assert store.stat("a/b") is None
+    assert [*store.list()] == []
+
+
+def test_parked_bytes_are_out_of_sight_until_published(store):
+    create(store, "a/b", b"old")
+    ticket = park(store, "a/b", b"new")
+    assert (read(store, "a/b"), len([*store.list("a/")])) == (b"old", 1)
+    assert store.publish("a/b", ticket)
+    assert read(store, "a/b") == b"new"
+
+
+def test_a_ticket_works_once_so_a_late_process_cannot_bring_back_old_bytes(store):
+    old, new = park(store, "a/b", b"old"), park(store, "a/b", b"new")
+    store.publish("a/b", old)
+    store.publish("a/b", new)
+    assert not store.publish("a/b", old)
+    assert read(store, "a/b") == b"new"
+
+
+@pytest.mark.parametrize("ticket", ["0" * 32, "../a/keep", "from another store"])
+def test_an_unknown_ticket_does_nothing(store, ticket):
+    create(store, "a/keep", b"kept")
+    assert not store.publish("a/b", ticket)
+    store.discard("a/b", ticket)
+    assert [entry.key for entry in store.list("a/")] == ["a/keep"]
+
+
+def test_discard(store):
+    ticket = park(store, "a/b", b"x")
+    store.discard("a/b", ticket)
+    assert not store.publish("a/b", ticket)
+
+
+def test_sweep_takes_only_what_is_old(store):
+    kept = park(store, "a/kept", b"x")
+    store.sweep(datetime(2000, 1, 1, tzinfo=UTC))
+    assert store.publish("a/kept", kept)
+    swept = park(store, "a/swept", b"x")
+    store.sweep(datetime.now(UTC) + timedelta(hours=1))
+    assert not store.publish("a/swept", swept)
+    assert read(store, "a/kept") == b"x"
+
+
+def test_listing_keeps_awkward_names(store):
+    names = ["a/b c+d.csv", "a/deep/er/数据 é.csv", "a/100%25 #1?.csv"]
+    for name in [*names, "ab/other"]:
+        create(store, name, name.encode())
+    assert {entry.key: entry.size_bytes for entry in store.list("a/")} == {name: len(name.encode()) for name in names}
+    assert [*store.list("absent/")] == []
+
+
+def test_a_file_is_read_as_it_was_listed_or_not_at_all(store):
+    replace(store, "a", b"one")
+    listed = store.stat("a")
+    with store.open("a", fingerprint=listed.fingerprint) as stream:
+        assert stream.read() == b"one"
+    replace(store, "a", b"other")
+    with pytest.raises(Changed), store.open("a", fingerprint=listed.fingerprint) as stream:
+        stream.read()
+
+
+def test_streams_seek(store):
+    create(store, "a", b"0123456789")
+    with store.open("a", version_id="unknown") as stream:
+        assert (stream.seek(-2, 2), stream.read(5), stream.seek(1), stream.read(3), stream.tell()) == (
+            8,
+            b"89",
+            1,
+            b"123",
+            4,
+        )

@@ -1,0 +1,39 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from landing.errors import StorageError
+from landing.storage import Missing, create, open_store
+
+
+def test_what_is_written_is_read_only_and_private(tmp_path):
+    (tmp_path / "lake").mkdir(mode=0o755)
+    create(open_store(tmp_path / "lake"), "raw/a/b.csv", b"x")
+    assert (tmp_path / "lake/raw/a/b.csv").stat().st_mode & 0o222 == 0
+    assert [path for path in (tmp_path / "lake", *(tmp_path / "lake").rglob("*")) if path.stat().st_mode & 0o007] == []
+
+
+def test_links_are_followed_only_inside(tmp_path):
+    inbox = tmp_path / "inbox"
+    (inbox / "a").mkdir(parents=True)
+    (tmp_path / "secret").write_text("x")
+    (inbox / "a/real").write_text("x")
+    for name, target in {"in": "real", "out": "../../secret", "up": "../..", "loop": "..", "dangling": "gone"}.items():
+        (inbox / "a" / name).symlink_to(target)
+    os.mkfifo(inbox / "a/pipe")
+    store = open_store(inbox)
+    blocked = {entry.key: bool(entry.obstacle) for entry in store.list()}
+    assert blocked == {"a/real": False, "a/in": False, "a/out": True, "a/up/": True, "a/pipe": True}
+    assert store.stat("a/out") is None
+
+
+def test_an_absent_folder_is_not_an_empty_one(tmp_path):
+    with pytest.raises(Missing):
+        open_store(tmp_path / "absent").list()
+
+
+def test_a_key_cannot_leave_the_store(store):
+    with pytest.raises(StorageError, match="not inside"):
+        create(store, "../outside", b"x")
+    assert not (Path(store.location).parent / "outside").exists()
