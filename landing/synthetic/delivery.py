@@ -1,0 +1,39 @@
+"""A file as a supplier makes it, with the control file that goes beside it."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+from typing import Self
+
+from landing.storage import sha256
+
+
+@dataclass(frozen=True)
+class Delivery:
+    file: str
+    """Relative to the inbox."""
+    data: bytes
+    rows: int
+    """As the supplier counted them."""
+    control: Callable[["Delivery"], dict[str, bytes]] | None = None
+    damaged: bytes | None = None
+    """What arrives instead of `data`, if it changed after the control file was made."""
+
+    def holding(self, data: bytes) -> Self:
+        return replace(self, data=data)
+
+    def files(self) -> dict[str, bytes]:
+        arrived = self.data if self.damaged is None else self.damaged
+        return {self.file: arrived} | (self.control(self) if self.control else {})
+
+
+def sha256_control(delivery: Delivery) -> dict[str, bytes]:
+    """For `control: "{name}.sha256"`."""
+    return {f"{delivery.file}.sha256": f"{sha256(delivery.data)}  {PurePosixPath(delivery.file).name}\n".encode()}
+
+
+def json_control(delivery: Delivery) -> dict[str, bytes]:
+    """For `control: "{stem}.json"`."""
+    said = json.dumps({"rows": delivery.rows, "sha256": sha256(delivery.data)})
+    return {str(PurePosixPath(delivery.file).with_suffix(".json")): f"{said}\n".encode()}

@@ -1,0 +1,47 @@
+"""Chance that falls the same way on every machine."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
+from random import Random
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from faker import Faker
+
+T = TypeVar("T")
+
+
+class Dice:
+    """Uses only `Random.random`, the one method that Python keeps stable, and no `log` or `exp`, which vary by system.
+
+    Each topic has a stream of its own, so that a new source or another day changes no other file.
+    """
+
+    def __init__(self, seed: int, *topic: object) -> None:
+        self._name = "/".join(map(str, (seed, *topic)))
+        self._random = Random(self._name).random
+
+    def between(self, low: int, high: int) -> int:
+        """Both ends can come up."""
+        return low + int(self._random() * (high - low + 1))
+
+    def chance(self, percent: int) -> bool:
+        return self.between(1, 100) <= percent
+
+    def pick(self, options: Sequence[T]) -> T:
+        return options[self.between(0, len(options) - 1)]
+
+    def weighted(self, weights: Mapping[T, int]) -> T:
+        left = self.between(1, sum(weights.values()))
+        return next(option for option, weight in weights.items() if (left := left - weight) <= 0)
+
+    def day(self, first: date, last: date) -> date:
+        return first + timedelta(self.between(0, (last - first).days))
+
+    def faker(self, locale: str) -> "Faker":
+        """For words only: its dates depend on today and the local zone, and some locales' lists on the hash seed."""
+        from faker import Faker
+
+        faker = Faker(locale, providers=[f"faker.providers.{name}" for name in ("person", "address", "company")])
+        faker.seed_instance(f"{self._name}/{locale}")
+        return faker

@@ -1,0 +1,26 @@
+"""From a recipe to the bytes of every file."""
+
+from importlib import resources
+
+from landing.synthetic.bank import Bank
+from landing.synthetic.faults import plant
+from landing.synthetic.listing import LISTING, Listing, checksum
+from landing.synthetic.recipe import Recipe
+from landing.synthetic.sources import SOURCES
+
+
+def generate(recipe: Recipe) -> tuple[Listing, dict[str, bytes]]:
+    """The listing, and the files by path with the listing's own first."""
+    bank = Bank(recipe)
+    deliveries = {source: list(deliver(bank)) for source, deliver in SOURCES.items()}
+    planted = plant(deliveries) if recipe.faults else []
+    files = {f"manifests/{source}.yaml": _manifest(source) for source in SOURCES}
+    for sent in deliveries.values():
+        files |= {f"inbox/{file}": data for delivery in sent for file, data in delivery.files().items()}
+    listing = Listing(recipe, {path: checksum(data) for path, data in files.items()}, planted)
+    return listing, {LISTING: listing.to_bytes()} | files
+
+
+def _manifest(source: str) -> bytes:
+    """Read as text, because git may have checked it out with other line ends."""
+    return (resources.files("landing.synthetic") / "manifests" / f"{source}.yaml").read_text("utf-8").encode()

@@ -1,0 +1,13 @@
+"""The bank's sources. Each is one module here, one line below and one file in manifests/."""
+
+from collections.abc import Callable, Iterator
+
+from landing.synthetic.bank import Bank
+from landing.synthetic.delivery import Delivery
+from landing.synthetic.sources import card_ops, consents, customers
+
+SOURCES: dict[str, Callable[[Bank], Iterator[Delivery]]] = {
+    "card_ops": card_ops.deliveries,
+    "consents": consents.deliveries,
+    "customers": customers.deliveries,
+}

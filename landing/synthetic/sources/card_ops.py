@@ -1,0 +1,49 @@
+"""Each day's card operations."""
+
+from collections.abc import Iterator
+from datetime import date, time
+
+from landing.synthetic.bank import Bank, is_weekend
+from landing.synthetic.csv_text import to_csv
+from landing.synthetic.delivery import Delivery, sha256_control
+from landing.synthetic.dice import Dice
+
+_HEADER = ("op_id", "occurred_at", "customer_id", "card_number", "kind", "amount", "currency", "merchant", "approved")
+_HOURS = {hour: 10 if 8 <= hour <= 20 else 1 for hour in range(24)}
+_PRICES_CENTS = {(100, 1_500): 50, (1_500, 6_000): 35, (6_000, 20_000): 13, (20_000, 150_000): 2}
+
+
+def deliveries(bank: Bank) -> Iterator[Delivery]:
+    faker = bank.dice("merchants").faker("en_GB")
+    merchants = [faker.company() for _ in range(60)]
+    for day in bank.recipe.dates:
+        rows = list(_operations(bank, day, merchants))
+        yield Delivery(f"card_ops/{day}.csv", to_csv([_HEADER, *rows]), len(rows), sha256_control)
+
+
+def _operations(bank: Bank, day: date, merchants: list[str]) -> Iterator[tuple[str, ...]]:
+    dice, customers = bank.dice("card_ops", day), bank.customers_on(day)
+    percent = dice.between(55, 65) if is_weekend(day) else dice.between(92, 108)
+    moments = sorted(_moment(dice) for _ in range(max(bank.recipe.rows * percent // 100, 1)))
+    for number, moment in enumerate(moments, 1):
+        customer, kind = dice.pick(customers), dice.weighted({"purchase": 89, "refund": 3, "cash": 8})
+        yield (
+            f"OP{day:%Y%m%d}-{number:07}",
+            f"{day}T{moment}Z",
+            customer.id,
+            customer.masked_card,
+            kind,
+            _amount(kind, dice),
+            dice.weighted({"GBP": 90, "EUR": 7, "USD": 3}),
+            "" if kind == "cash" else dice.pick(merchants),
+            "Y" if dice.chance(97) else "N",
+        )
+
+
+def _moment(dice: Dice) -> time:
+    return time(dice.weighted(_HOURS), dice.between(0, 59), dice.between(0, 59))
+
+
+def _amount(kind: str, dice: Dice) -> str:
+    cents = dice.between(1, 20) * 1_000 if kind == "cash" else dice.between(*dice.weighted(_PRICES_CENTS))
+    return f"{'-' if kind == 'refund' else ''}{cents // 100}.{cents % 100:02}"
