@@ -1,0 +1,72 @@
+"""What the report says of a source's columns: what their empty values mean, and which hold personal data."""
+
+from collections.abc import Iterable, Iterator
+
+from landing.facts.wording import count
+from landing.ledger import Ledger
+from landing.manifest import Column, Manifest
+from landing.report.history import Json
+
+
+def personal_data(manifest: Manifest) -> Json:
+    return {
+        "declared": [column.name for column in manifest.columns if column.pii],
+        "masked": [column.name for column in manifest.columns if column.pii and column.masked],
+        "undeclared": [column.name for column in manifest.columns if column.pii is None],
+        "not_personal": [column.name for column in manifest.columns if column.pii is False],
+    }
+
+
+def empty_values(ledger: Ledger, manifest: Manifest, deliveries: Iterable[Json]) -> list[Json]:
+    """Each kind of gap that today's manifest describes or a delivery holds. Those with no meaning come first."""
+    found = {(entry["column"], entry["value"]): entry for entry in _declared(manifest)}
+    for delivery in deliveries:
+        if delivery["status"] in ("accepted", "rejected"):  # A replaced file would count its successor's cells twice.
+            for gap in delivery["gaps"]:
+                _add(found, gap, delivery["status"], ledger.manifest(manifest.source, delivery["manifest_sha256"]))
+    return sorted(found.values(), key=lambda entry: entry["meaning"] is not None)
+
+
+def open_questions(manifest: Manifest, gaps: Iterable[Json]) -> list[Json]:
+    asked = [("manifest", question) for question in manifest.open_questions]
+    asked += [("gap", _ask(gap)) for gap in gaps if gap["meaning"] is None]
+    return [
+        {"owner": manifest.owner, "source": manifest.source, "origin": origin, "question": question}
+        for origin, question in asked
+    ]
+
+
+def _entry(column: str, value: str, meaning: str | None) -> Json:
+    return {"column": column, "value": value, "meaning": meaning, "cells": {"accepted": 0, "rejected": 0}}
+
+
+def _declared(manifest: Manifest) -> Iterator[Json]:
+    for column in manifest.columns:
+        if column.empty_means:
+            yield _entry(column.name, "", column.empty_means)
+        for marker, meaning in column.null_markers.items():
+            yield _entry(column.name, f'"{marker}"', meaning)
+
+
+def _add(found: dict[tuple[str, str], Json], gap: Json, status: str, used: Manifest) -> None:
+    column = next(column for column in used.columns if column.name == gap["column"])
+    # A declared marker is recorded bare and any other text in quotes. Spelled alike, a marker that is declared later
+    # answers for the cells that were seen before.
+    value = f'"{gap["spelling"]}"' if gap["spelling"] in column.null_markers else gap["spelling"]
+    entry = found.setdefault((column.name, value), _entry(column.name, value, None))
+    entry["cells"][status] += gap["cells"]
+    if entry["meaning"] is None and gap["described"]:
+        entry["meaning"] = _meaning_when_loaded(column, gap["spelling"])
+
+
+def _meaning_when_loaded(column: Column, spelling: str) -> str | None:
+    if not spelling:
+        return column.empty_means
+    return column.null_markers.get(spelling) or f"A real value. {column.description}".strip()
+
+
+def _ask(gap: Json) -> str:
+    seen = f"Seen in {count(sum(gap['cells'].values()), 'cell')}"
+    if not gap["value"]:
+        return f"What does an empty {gap['column']} mean? {seen}."
+    return f"In {gap['column']}, is {gap['value']} a real value, or does it stand for none? {seen}."

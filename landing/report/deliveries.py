@@ -1,0 +1,71 @@
+"""A delivery as the report tells it: what `status` says, what happened before, and where its rows are now."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from landing.facts.outcome import DeliveryOutcome
+from landing.facts.wording import count
+from landing.ledger import Delivery, Rows
+from landing.report.history import History, Json, identify
+from landing.report.period import day_of
+
+_KEPT_OUT_BECAUSE = {
+    "rejected": "The file was rejected",
+    "waiting": "The file is waiting to be loaded",
+    "skipped": "The file was skipped as a copy of another",
+    "replaced": "The file was replaced",
+    "withdrawn": "The file was withdrawn",
+}
+
+
+def tell_delivery(delivery: Delivery, outcome: DeliveryOutcome, history: History) -> Json:
+    successor = history.replaced_by.get(delivery.id) if delivery.status == "replaced" else None
+    return outcome.to_json() | {
+        "day": day_of(delivery).isoformat(),
+        "manifest_sha256": delivery.manifest or None,
+        # `rows` is as judged, and so still counts the bronze rows of a file that has since left.
+        "rows_in_bronze": delivery.rows.bronze if delivery.status == "accepted" else 0,
+        "reconciliation": _reconcile(delivery.status, delivery.rows),
+        "failed": [*delivery.failed],
+        "warned": [*delivery.warned],
+        "gaps": [
+            {"column": gap.column, "spelling": gap.spelling, "cells": gap.cells, "described": gap.described}
+            for gap in outcome.gaps
+        ],
+        "replaced_by": successor and identify(successor),
+        "earlier_judgements": history.judgements[delivery.id][:-1],
+        "decisions": history.decisions[delivery.id],
+    }
+
+
+def total(deliveries: Sequence[Json]) -> Json:
+    """How many deliveries have each status, and the rows of those that are accepted."""
+    accepted = [delivery["rows"] for delivery in deliveries if delivery["status"] == "accepted"]
+    rows = {part: sum(each[part] for each in accepted) for part in ("read", "bronze", "quarantined")}
+    return {
+        "deliveries": len(deliveries),
+        "statuses": dict(sorted(Counter(delivery["status"] for delivery in deliveries).items())),
+        "rows": rows,
+        "reconciliation": _equation(Rows(rows["read"], rows["bronze"], rows["quarantined"])),
+    }
+
+
+def _reconcile(status: str, rows: Rows) -> str:
+    said = _equation(rows) if status == "accepted" else _kept_out(status, rows)
+    return said + " Reading stopped before the end of the file, so these counts are partial." * rows.partial
+
+
+def _equation(rows: Rows) -> str:
+    read, parts = count(rows.read, "row"), f"{rows.bronze:,} in bronze + {rows.quarantined:,} quarantined"
+    if rows.read == rows.bronze + rows.quarantined:
+        return f"{read} read = {parts}."
+    return f"The counts do not add up: {read} read, but {parts}."
+
+
+def _kept_out(status: str, rows: Rows) -> str:
+    because = f"{_KEPT_OUT_BECAUSE[status]}, so none of its rows are in bronze"
+    if rows.bronze:
+        return f"{because} now. Until then: {_equation(rows)}"
+    if not rows.read:
+        return f"{because}. No rows were read."
+    return f"{because}. {count(rows.read, 'row')} read, {rows.quarantined:,} of them bad."

@@ -1,0 +1,82 @@
+"""The model laid out as HTML or Markdown, within a size that can be mailed and opened."""
+
+from base64 import b64encode
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from functools import cache
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from landing.facts.wording import count
+from landing.report import terms
+from landing.report.escaping import markdown, visible_name, visible_prose
+from landing.report.history import Json
+from landing.report.selection import Room, Selection
+from landing.storage import sha256
+
+MAX_BYTES = 5_000_000
+
+_ESCAPES: dict[str, Callable[[str], str]] = {"html": lambda text: escape(visible_prose(text)), "md": markdown}
+
+
+def render_page(model: Json, form: str) -> str:
+    template, room = _environment(form).get_template(f"report.{form}.j2"), Room()
+    while True:
+        page = template.render(model, room=room, shown=Selection(model["deliveries"], room))
+        if len(page.encode()) < MAX_BYTES or room == room.halved():
+            return page
+        room = room.halved()
+
+
+@cache
+def _environment(form: str) -> Environment:
+    def as_text(value: object) -> Markup:
+        """Every value that a template prints comes through here, so none can forget to escape."""
+        return value if isinstance(value, Markup) else Markup(_ESCAPES[form](str(value)))
+
+    environment = Environment(
+        loader=PackageLoader("landing.report"),
+        autoescape=True,  # For Markdown too: it marks a macro's output as done, so that it is not escaped twice.
+        finalize=as_text,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"name": visible_name, "number": "{:,}".format, "counted": count, "moment": _moment}
+    environment.filters |= {"title_of": _title_of, "by_owner": _by_owner, "folded": _folded}
+    environment.globals |= {"terms": terms, "style": _style}
+    return environment
+
+
+def _style() -> tuple[Markup, Markup]:
+    """The style sheet, and the digest by which the page's security policy allows it and no other."""
+    sheet = (files("landing.report") / "templates" / "report.css").read_text("utf-8")
+    return Markup(sheet), Markup(b64encode(bytes.fromhex(sha256(sheet.encode()))).decode())
+
+
+def _moment(text: str) -> str:
+    return f"{datetime.fromisoformat(text).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def _title_of(delivery: Json) -> str:
+    return visible_name(delivery["file"]) + (f" (version {delivery['version']})" if delivery["version"] > 1 else "")
+
+
+def _by_owner(entries: Iterable[Json]) -> list[tuple[str, list[Json]]]:
+    found = defaultdict(list)
+    for entry in entries:
+        found[entry["owner"] or terms.NO_OWNER].append(entry)
+    return [*found.items()]
+
+
+def _folded(facts: Iterable[Json]) -> list[Json]:
+    """Facts that were skipped for the same reason share a line."""
+    lines: dict[object, Json] = {}
+    for fact in facts:
+        key = (fact["message"],) if fact["status"] == "skip" else fact["name"]
+        lines[key] = fact | {"name": f"{lines[key]['name']}, {fact['name']}"} if key in lines else fact
+    return [*lines.values()]
