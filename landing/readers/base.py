@@ -96,6 +96,8 @@ class OpenFile:
     manifest: Manifest
     block_bytes: int = BLOCK_BYTES
     layout: Layout = field(default_factory=Layout)
+    fits: Callable[[dict[str, str]], bool] = lambda cells: True
+    """Whether these cells, by column name, all type. It tells a record from a title or a total."""
 
 
 Parse = Callable[[], Block]

@@ -1,0 +1,32 @@
+"""Delimited text.
+
+In order, in the caller's thread: `header` finds the dialect and the columns, and `records` cuts the lines after it at
+record ends, where `quoting` proves how each quote is meant. In any thread: `cells` has pyarrow split the proven
+records. `dialect` holds the exact grammar, which judges the header and whatever the quick checks cannot prove.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain, pairwise
+
+from landing.readers.base import OpenFile, Parse
+from landing.readers.csv.cells import Splitter
+from landing.readers.csv.header import read_header
+from landing.readers.csv.records import cut_records
+from landing.readers.furniture import Furniture
+from landing.readers.lines import Lines
+
+__all__ = ["read"]
+
+
+def read(file: OpenFile) -> Iterator[Parse]:
+    lines = Lines(file)
+    furniture = Furniture(file, lines)
+    furniture.skip_rows()
+    header = read_header(file, lines, furniture)
+    body = furniture.body(header.is_record, header.dialect.declared)
+    blocks = cut_records(body, lines.number, header.dialect, header.match.width, file.manifest.limits.record_size)
+    splitter = Splitter(header, file.manifest)
+    for records, following in pairwise(chain(blocks, [None])):
+        assert records is not None
+        yield partial(splitter.split, records, is_last=following is None)

@@ -1,0 +1,30 @@
+"""Why a record is a bad row. None of these holds anything from the record."""
+
+UNCLOSED = (
+    "A quote opens a cell and nothing closes it properly. Ask the supplier to double the quotes in quoted cells, "
+    "or set `format.escape` or `format.quote: none`."
+)
+AFTER_QUOTE = (
+    "Text follows the quote that closes a cell. Ask the supplier to double the quotes in quoted cells, "
+    "or set `format.escape` or `format.quote: none`."
+)
+LOST_DELIMITER = (
+    "A quote opens in mid-word and closes in a later cell, so a delimiter seems to be lost. "
+    "If quotes are only text in this file, set `format.quote: none`."
+)
+REPEATED_HEADER = "The header is repeated, as when files are joined. Ask the supplier to send each file by itself."
+FOOTER = "If this last line is a footer, set `format.footer_rows` or `format.trailer`."
+
+
+def wrong_width(count: int, width: int) -> str:
+    if count > width:
+        return f"The record has more than {_cells(width)}. A cell that holds the `format.delimiter` must be quoted."
+    return f"The record has {_cells(count)}, not {width:,}. It may be cut short, or use another `format.delimiter`."
+
+
+def nameless(position: int) -> str:
+    return f"Column {position + 1} has a value but no name in the header. Ask the supplier to name it."
+
+
+def _cells(count: int) -> str:
+    return f"{count:,} cell{'s' * (count != 1)}"

@@ -1,0 +1,181 @@
+"""Splitting records into columns. pyarrow gets only records whose quoting is proven, and its row count is checked."""
+
+import codecs
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from pyarrow import csv
+
+from landing.manifest import Manifest
+from landing.readers.base import Block, BrokenRow
+from landing.readers.csv import causes
+from landing.readers.csv.header import Header
+from landing.readers.csv.records import Records
+from landing.readers.lines import as_array
+from landing.readers.names import Names
+
+Mask = NDArray[np.bool_]
+
+
+class Splitter:
+    """Keeps no state between blocks, so any thread may call it."""
+
+    def __init__(self, header: Header, manifest: Manifest) -> None:
+        self._header, self._match, self._dialect = header, header.match, header.dialect
+        self._positions = [str(position) for position in range(self._match.width)]
+        self._parse_options = csv.ParseOptions(
+            delimiter=self._dialect.delimiter.decode(),
+            quote_char=self._dialect.has_quote and self._dialect.quote.decode(),
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+        )
+        self._convert_options = csv.ConvertOptions(
+            column_types=dict.fromkeys(self._positions, pa.string()),
+            check_utf8=False,
+            null_values=[""],
+            strings_can_be_null=manifest.format.unquoted_empty == "missing",
+            quoted_strings_can_be_null=False,
+        )
+        self._names = Names(manifest)
+        self._padding = " \t\r\n\xa0\ufeff" + (manifest.format.quote or "")
+        self._header_words = self._plain(pa.array([*header.cells, *self._names.spellings], pa.string()))
+
+    def split(self, records: Records, is_last: bool) -> Block:
+        faults = dict(records.faults)
+        blank = self._blank(records)
+        columns, rows = self._read_all(records, ~blank, faults)
+        if misplaced := self._nameless_values(columns) | self._repeated_headers(columns):
+            faults |= {int(rows[row]): cause for row, cause in misplaced.items()}
+            kept = np.delete(np.arange(len(rows)), list(misplaced))
+            columns, rows = [column.take(kept) for column in columns], rows[kept]
+        if is_last and (last := len(blank) - 1) in faults and faults[last] != causes.REPEATED_HEADER:
+            faults[last] += " " + causes.FOOTER
+        broken = sorted(faults)
+        lines = records.lines[broken].tolist()
+        spans = np.diff(records.lines)
+        return Block(
+            lines=records.lines[rows],
+            cells={name: columns[position] for name, position in self._match.columns.items()},
+            texts=partial(self._texts, records, rows),
+            extras={name: columns[position] for name, position in self._match.extras.items()},
+            broken=[
+                BrokenRow(line, self._dialect.text(records[index]), faults[index])
+                for line, index in zip(lines, broken, strict=True)
+            ],
+            record_lines=int(spans[rows].sum() + spans[broken].sum()),
+            blank_lines=int(np.count_nonzero(blank)),
+        )
+
+    def _texts(self, records: Records, rows: NDArray[np.int64], indices: Sequence[int]) -> list[str]:
+        return [self._dialect.text(records[rows[index]]) for index in indices]
+
+    def _blank(self, records: Records) -> Mask:
+        """The records of only spaces or only delimiters. In a file of one column, only the latter."""
+        first = np.frombuffer(records.data, np.uint8)[records.starts[:-1]]
+        blank: Mask = (first <= ord(" ")) | (first == self._dialect.delimiter[0])
+        if blank.any():
+            pattern = self._dialect.pattern(rb"^(?:D+| *)\r?\n?$" if self._match.width > 1 else rb"^D+\r?\n?$")
+            candidates = as_array(records.data, records.starts).filter(blank)
+            blank[blank.copy()] = pc.match_substring_regex(candidates, pattern).to_numpy(zero_copy_only=False)
+        return blank
+
+    def _read_all(
+        self, records: Records, wanted: Mask, faults: dict[int, str]
+    ) -> tuple[list[pa.Array], NDArray[np.int64]]:
+        """The columns and the records that they come from. Those of another width are added to `faults`."""
+        wanted[list(faults)] = False
+        try:
+            columns = self._read(records, wanted)
+        except pa.ArrowInvalid:
+            counts, width = self._count_cells(records), self._match.width
+            odd = np.flatnonzero(wanted & ~records.judged & (counts != width))
+            cause_of = {count: causes.wrong_width(count, width) for count in set(counts[odd].tolist())}
+            faults.update(zip(odd.tolist(), map(cause_of.__getitem__, counts[odd].tolist()), strict=True))
+            wanted[odd] = False
+            columns = self._read(records, wanted)
+        return self._dialect.restore(columns, records.data), np.flatnonzero(wanted)
+
+    def _read(self, records: Records, wanted: Mask) -> list[pa.Array]:
+        count = np.count_nonzero(wanted)
+        if not count:
+            return [pa.array([], pa.string())] * self._match.width
+        data = pa.py_buffer(records.data)[: records.starts[-1]] if count == len(wanted) else _joined(records, wanted)
+        data = _guarded(data)
+        options = csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=self._positions)
+        table = csv.read_csv(pa.BufferReader(data), options, self._parse_options, self._convert_options)
+        if table.num_rows != count:
+            raise RuntimeError(f"pyarrow read {table.num_rows} rows from {count} records at line {records.lines[0]}")
+        return [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+
+    def _count_cells(self, records: Records) -> NDArray[np.int64]:
+        """Right for the records that are not `judged`."""
+        size_bytes = records.starts[-1]
+        parts = np.frombuffer(records.data, np.uint8)[:size_bytes] == self._dialect.delimiter[0]
+        quotes_before = records.quotes.searchsorted(records.starts)
+        paired = records.quotes[: quotes_before[-1]][np.repeat(~records.judged, np.diff(quotes_before))]
+        if len(paired):
+            outside = np.ones(len(paired) + 1, bool)
+            outside[1::2] = False
+            parts &= np.repeat(outside, np.diff(paired, prepend=0, append=size_bytes))
+        return np.add.reduceat(parts, records.starts[:-1], dtype=np.int32).astype(np.int64) + 1
+
+    def _nameless_values(self, columns: list[pa.Array]) -> dict[int, str]:
+        found: dict[int, str] = {}
+        for position in reversed(self._match.nameless):
+            filled = pc.indices_nonzero(pc.binary_length(pc.ascii_trim(columns[position], " ")))
+            found |= dict.fromkeys(filled.to_pylist(), causes.nameless(position))
+        return found
+
+    def _repeated_headers(self, columns: list[pa.Array]) -> dict[int, str]:
+        """The rows that would match as a header, in any order or letter case. One column alone must match exactly."""
+        if not self._header.span:
+            return {}
+        rows = None
+        for position in self._match.columns.values():
+            column = columns[position] if rows is None else columns[position].take(rows)
+            found = pc.indices_nonzero(pc.is_in(self._plain(column), self._header_words))
+            rows = found if rows is None else rows.take(found)
+            if not len(rows):
+                return {}
+        assert rows is not None
+        records = zip(*(column.take(rows).fill_null("").to_pylist() for column in columns), strict=True)
+        return {
+            row: causes.REPEATED_HEADER
+            for row, cells in zip(rows.to_pylist(), records, strict=True)
+            if self._is_header(cells)
+        }
+
+    def _plain(self, names: pa.Array) -> pa.Array:
+        return pc.utf8_lower(pc.utf8_trim(names, self._padding))
+
+    def _is_header(self, cells: Sequence[str]) -> bool:
+        first = cells[0]
+        if first.startswith("\ufeff"):  # The BOM of a joined file hides the quote that opens its first name.
+            first = first.strip(self._padding)
+        names = [first, *cells[1:]]
+        if len(self._match.columns) == 1:
+            return [name.strip() for name in names] == [name.strip() for name in self._header.cells]
+        match = self._names.match(names)
+        return match.ok and len(match.columns) >= len(self._match.columns)
+
+
+def _joined(records: Records, wanted: Mask) -> pa.Buffer:
+    """The wanted records, one after the other."""
+    kept = as_array(records.data, records.starts).filter(wanted)
+    _, offsets, data = kept.buffers()
+    ends = np.frombuffer(offsets, np.int64, len(kept) + 1)[1:] - 1
+    codes = np.frombuffer(data, np.uint8)
+    # A CR must not meet the LF of an empty record that it was apart from.
+    codes[ends[codes[ends] == ord("\r")]] = ord("\n")
+    return data[: ends[-1] + 1]
+
+
+def _guarded(data: pa.Buffer) -> pa.Buffer:
+    """pyarrow strips a BOM that is the first cell's, and may take an empty last cell with no line end as quoted."""
+    before = codecs.BOM_UTF8 * (data[:3].to_pybytes() == codecs.BOM_UTF8)
+    after = b"\n" * (data[-1] not in b"\r\n")
+    return pa.py_buffer(b"".join((before, data, after))) if before or after else data

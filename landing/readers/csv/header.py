@@ -1,0 +1,177 @@
+"""Finding the header, and by it the delimiter. Nothing is guessed from the data."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from landing.manifest import fold
+from landing.readers.base import OpenFile, Unacceptable
+from landing.readers.csv.dialect import Dialect, Ending, dialect_of
+from landing.readers.furniture import Furniture
+from landing.readers.lines import Lines
+from landing.readers.names import Match, Names, listed
+
+SEARCHED_LINES = 100
+DELIMITERS = (",", ";", "\t", "|", ", ")
+_SEARCHED_BYTES = 1 << 20
+"""The lines above a header may together take up this much, or one record's limit if that is more."""
+_EXCEL_HINT = re.compile(rb'(?i)"?sep=.?"?\s*')
+
+
+@dataclass
+class Header:
+    file: OpenFile
+    dialect: Dialect
+    cells: list[str]
+    match: Match
+    index: int = 0
+    """How many lines are above it, after `skip_rows`."""
+    span: int = 0
+    """How many lines it takes up: none under `header: false`."""
+
+    def is_record(self, text: bytes) -> bool:
+        """Whether this would be a valid record with most of its cells filled."""
+        cells = _values(text, self.dialect, self.match.width)
+        if len(cells) != self.match.width or any(cells[position].strip(" ") for position in self.match.nameless):
+            return False
+        named = {name: cells[position] for name, position in self.match.columns.items()}
+        filled = sum(bool(cell.strip()) for cell in cells)
+        return 2 * filled > len(cells) - len(self.match.nameless) and self.file.fits(named)
+
+
+def read_header(file: OpenFile, lines: Lines, furniture: Furniture) -> Header:
+    """Pass over all the lines before the first record."""
+    form = file.manifest.format
+    if form.header:
+        search = _Search(file, lines)
+        header = search.run()
+        place = f"header on line {lines.number + header.index}"
+        furniture.pass_header(header.index, header.span, lambda index: search.hides_a_record(index, header))
+    else:
+        names = [column.name for column in file.manifest.file_columns]
+        dialect = dialect_of(form.delimiter or ",", form.quote, form.escape)
+        header, place = Header(file, dialect, names, Names(file.manifest).match(names)), "no header"
+        furniture.pass_preamble()
+        most = file.manifest.limits.columns
+        if len(_values(lines.peek(), dialect, most)) > most:
+            raise _too_wide(lines.number, most)
+    file.layout.description = f"{place}, delimiter {json.dumps(header.dialect.declared.decode(), ensure_ascii=False)}"
+    file.layout.absent = header.match.absent
+    return header
+
+
+class _Search:
+    def __init__(self, file: OpenFile, lines: Lines) -> None:
+        self._file, self._lines, self._names = file, lines, Names(file.manifest)
+        self._format, self._limits = file.manifest.format, file.manifest.limits
+        self._longest_span = SEARCHED_LINES + sum(name.count("\n") for name in self._names.spellings)
+        self._nearest: Header | None = None
+        self._too_wide: int | None = None
+        self._searched = 0
+
+    def run(self) -> Header:
+        size_bytes = 0
+        for index in range(SEARCHED_LINES):
+            if size_bytes > max(self._limits.record_size, _SEARCHED_BYTES) or not (line := self._lines.peek(index)):
+                break
+            size_bytes, self._searched = size_bytes + len(line), index + 1
+            readings = sorted(self._readings(index), key=_rank, reverse=True)
+            if readings and readings[0].match.ok:
+                return readings[0]
+            self._nearest = max(filter(None, [self._nearest, *readings]), key=_known, default=None)
+        raise self._refusal()
+
+    def hides_a_record(self, index: int, header: Header) -> bool:
+        """Whether this line above the header is a record: of that header, or of another and almost matching one."""
+        text, _ = self._record_at(index, header.dialect, header.index)
+        if _EXCEL_HINT.fullmatch(text):
+            return False
+        other = self._nearest
+        if other and other.index < index and _known(other) > 1 and other.match.mostly_known and other.is_record(text):
+            return True
+        return header.is_record(text)
+
+    def _readings(self, index: int) -> Iterator[Header]:
+        """The line as a header under each delimiter that it may have."""
+        for nth, delimiter in enumerate([self._format.delimiter] if self._format.delimiter else DELIMITERS):
+            line = self._lines.peek(index)
+            if nth and delimiter.encode() not in line and not line.startswith((self._format.quote or "\n").encode()):
+                continue
+            dialect = dialect_of(delimiter, self._format.quote, self._format.escape)
+            text, span = self._record_at(index, dialect, index + self._longest_span)
+            cells = _values(text, dialect, self._limits.columns)
+            if len(cells) > self._limits.columns:
+                self._too_wide = self._too_wide or self._lines.number + index
+            elif len(cells) > bool(nth):
+                yield Header(self._file, dialect, cells, self._names.match(cells), index, span)
+
+    def _record_at(self, index: int, dialect: Dialect, stop: int) -> tuple[bytes, int]:
+        """The lines of the record that starts here, and how many they are."""
+        lines = [self._lines.peek(index)]
+        first = dialect.recode(lines[0])
+        ending, _ = dialect.scan(first, 0, len(first))
+        size_bytes = len(first)
+        while ending is Ending.OPEN and index + len(lines) < stop and size_bytes <= self._limits.record_size:
+            if not (line := self._lines.peek(index + len(lines))):
+                break
+            lines.append(line)
+            size_bytes += len(line)
+            ending, _ = dialect.resume(dialect.recode(line), 0)
+        return b"".join(lines), len(lines)
+
+    def _refusal(self) -> Unacceptable:
+        nearest = self._nearest
+        if nearest and nearest.match.mostly_known:
+            line = self._lines.number + nearest.index
+            return Unacceptable("header", f"The header on line {line} does not match. {self._explained(nearest)}")
+        if self._too_wide:
+            return _too_wide(self._too_wide, self._limits.columns)
+        first = self._lines.number
+        start = f"No header was found in the {SEARCHED_LINES} lines from line {first}."
+        if nearest and _known(nearest):
+            start += f" Line {first + nearest.index} comes nearest. {self._explained(nearest)}"
+        else:
+            start += f" None has the columns {listed([column.name for column in self._file.manifest.file_columns])}."
+        return Unacceptable("header", f"{start} {self._likely_key()}")
+
+    def _explained(self, header: Header) -> str:
+        garbled = header.match.missing and not all(name.isascii() for name in [*header.match.missing, *header.cells])
+        return header.match.problem() + " If letters are garbled, set `format.encoding`." * bool(garbled)
+
+    def _likely_key(self) -> str:
+        required = [column for column in self._file.manifest.file_columns if not column.optional]
+        for index in range(self._searched if len(required) > 1 else 0):
+            line = fold(self._lines.peek(index)[:_SEARCHED_BYTES].decode(errors="ignore"))
+            if all(any(fold(name) in line for name in (column.name, *column.aliases)) for column in required):
+                return (
+                    f"Line {self._lines.number + index} holds all the names, so `format.delimiter` or `format.quote` "
+                    "may need setting. If that line is a record, set `format.header: false`."
+                )
+        return (
+            "If the file has no header, set `format.header: false`; if it is further down, `format.skip_rows`; "
+            "if it uses other names, list them under `aliases`. Else check `format.delimiter` and `format.encoding`."
+        )
+
+
+def _values(text: bytes, dialect: Dialect, most: int) -> list[str]:
+    """The cells of one record, up to one more than `most`; none if its quoting is broken."""
+    record = dialect.recode(text)
+    cells = dialect.cells(record, most)
+    if len(cells) > most:
+        return [""] * len(cells)
+    closed = dialect.scan(record, 0, len(record))[0] is Ending.CLOSED
+    return [dialect.value(cell) for cell in cells] if closed else []
+
+
+def _known(header: Header) -> int:
+    return len(header.match.columns)
+
+
+def _rank(header: Header) -> tuple[bool, int, bool]:
+    return header.match.ok, _known(header), header.dialect.declared == b", "
+
+
+def _too_wide(line: int, most: int) -> Unacceptable:
+    message = f"Line {line} has more than {most:,} columns. If that is expected, raise `limits.columns`."
+    return Unacceptable("readable", message)

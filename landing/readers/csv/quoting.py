@@ -1,0 +1,116 @@
+"""Which lines of a chunk start a record, and which records have broken quoting.
+
+While each quote opens or closes a cell, counting quotes tells where records end, and numpy proves that for a whole
+chunk at once. A stray quote only flips which quotes open and which close. So the exact grammar judges that one
+record, and the proof for the other parity carries on from the next.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+import pyarrow.compute as pc
+
+from landing.readers.csv import causes
+from landing.readers.csv.dialect import Dialect, Ending
+from landing.readers.lines import Offsets, as_array
+
+MANY_RECORDS = 100
+"""After this many good records with quotes as text, one regular expression over the chunk costs less than Python."""
+_WIDEST_PATTERN = 500
+
+
+class Quoting:
+    def __init__(self, data: bytes, starts: Offsets, dialect: Dialect, width: int) -> None:
+        self._data, self._starts, self._dialect, self._width = data, starts, dialect, width
+        self._count = len(starts) - 1
+        self._codes = np.frombuffer(data, np.uint8)
+        self.quotes = np.flatnonzero(self._codes == dialect.quote[0]) if dialect.quote in data else starts[:0]
+        self._quotes_before = np.searchsorted(self.quotes, starts)
+        self._parity = self._quotes_before & 1
+        self._stops: dict[int, list[int]] = {}
+        self._good_records = 0
+        self.begins = np.zeros(self._count, bool)
+        """For each line, whether a record starts on it."""
+        self.judged = np.zeros(self._count, bool)
+        """For each line, whether its record's cells have been counted here, since its quotes may not pair up."""
+        self.faults: dict[int, str] = {}
+        """Causes, by the line on which the record starts."""
+
+    def walk(self, doomed_until: float, closes_later: Callable[[int], bool]) -> int:
+        """Mark the records, and give the number of lines that they take up. The rest belong to a later chunk.
+
+        A quoted cell that is open at a line's end, at or before the offset `doomed_until`, is known never to close
+        properly. Remembering that keeps the time linear when every line opens a quote. `closes_later` says whether
+        the record on this line, open at the chunk's end, closes in a later one.
+        """
+        line = 0
+        while (line := self._pass_proven(line)) < self._count:
+            start, stop = self._starts[line : line + 2].tolist()
+            ending, end = self._dialect.scan(self._data, start, stop)
+            cause = causes.AFTER_QUOTE if ending is Ending.BROKEN else causes.UNCLOSED
+            if ending is Ending.OPEN and stop > doomed_until:
+                ending, end = self._dialect.resume(self._data, stop)
+                if ending is Ending.OPEN and closes_later(line):
+                    break
+                doomed_until = doomed_until if ending is Ending.CLOSED else end
+            self.begins[line] = self.judged[line] = True
+            if ending is Ending.CLOSED:
+                self._judge_cells(line, self._data[start:end])
+                line = line + 1 if end <= stop else int(self._starts.searchsorted(end))
+            else:
+                self.faults[line] = cause
+                line += 1
+        return line
+
+    def _judge_cells(self, line: int, record: bytes) -> None:
+        cells = self._dialect.cells(record, self._width)
+        if len(cells) != self._width:
+            self.faults[line] = causes.wrong_width(len(cells), self._width)
+        elif self._dialect.loses_a_delimiter(cells):
+            self.faults[line] = causes.LOST_DELIMITER
+        else:
+            self._good_records += 1
+
+    def _pass_proven(self, line: int) -> int:
+        """Mark the records from this line up to one that needs the exact grammar, and give its line."""
+        while True:
+            parity = int(self._parity[line])
+            if parity not in self._stops:
+                self._stops[parity] = self._unpaired(parity)
+            stop = _next(self._stops[parity], line)
+            if stop > line:
+                self.begins[line:stop] = self._parity[line:stop] == parity
+            if self._good_records < MANY_RECORDS or self._width > _WIDEST_PATTERN:
+                return stop
+            line = _next(self._not_whole, stop)
+            if line == stop:
+                return stop
+            self.begins[stop:line] = self.judged[stop:line] = True
+
+    def _unpaired(self, parity: int) -> list[int]:
+        """If the quotes of this parity open cells: the lines that start a record where that fails, or the last."""
+        edges = np.zeros(256, bool)
+        edges[list(b"\r\n" + self._dialect.delimiter + self._dialect.quote)] = True
+        # Clipping makes a quote at either end of the chunk its own neighbour, which counts as an edge.
+        neighbours = self.quotes + 1
+        neighbours[parity::2] -= 2
+        strays = np.flatnonzero(~edges.take(self._codes.take(neighbours, mode="clip")))
+        firsts = np.flatnonzero(self._parity == parity)
+        has_stray = np.diff(strays.searchsorted(self._quotes_before[firsts])) > 0
+        return [*firsts[:-1][has_stray].tolist(), int(firsts[-1])]
+
+    @cached_property
+    def _not_whole(self) -> list[int]:
+        """The lines that are not plainly one good record each, and the end."""
+        lines = as_array(self._data, self._starts)
+        cell = rb"(?:Q(?:[^Q]|QQ)*Q|[^QD\r\n][^D\r\n]*|)"
+        whole = rb"^%b(?:D%b){%d}\r?\n?$" % (cell, cell, self._width - 1)
+        suspect = rb"(?:^|D)[^QD]*[^QD ]Q[^QD ][^Q]*D[^QD]*Q(?:[D\r\n]|$)"
+        is_whole, is_suspect = (pc.match_substring_regex(lines, self._dialect.pattern(p)) for p in (whole, suspect))
+        return [*pc.indices_nonzero(pc.or_(pc.invert(is_whole), is_suspect)).to_pylist(), self._count]
+
+
+def _next(lines: list[int], line: int) -> int:
+    return lines[bisect_left(lines, line)]

@@ -1,0 +1,118 @@
+"""A delivery's bytes as UTF-8, from the declared encoding. Nothing is detected and nothing is replaced."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+
+from landing.readers.base import OpenFile, Unacceptable
+from landing.readers.unpack import unpacked
+
+_OPENING_BYTES = 16
+_UTF16_WITHOUT_BOM = re.compile(rb"(?:[^\0]\0){4}|(?:\0[^\0]){4}")
+
+
+class _BadByte(Exception):
+    """Raised after all the text before the byte has been given, so that its line is known."""
+
+
+def decoded(file: OpenFile) -> Iterator[bytes]:
+    """Chunks of valid UTF-8 without the opening BOM, none empty. Sets `layout.lines` when the last has been given."""
+    encoding = file.manifest.format.encoding
+    codec = codecs.lookup(encoding).name
+    chunks = _with_checked_opening(unpacked(file), codec)
+    texts = _validated(chunks) if codec in ("utf-8", "utf-8-sig") else _transcoded(chunks, codec)
+    line_ends, last_byte = 0, b""
+    try:
+        for text in _without_bom(filter(None, texts)):
+            line_ends += count_line_ends(text) - (last_byte + text[:1] == b"\r\n")
+            last_byte = text[-1:]
+            yield text
+    except _BadByte:
+        raise Unacceptable(
+            "readable",
+            f"Line {line_ends + 1} has a byte that is not {encoding} text. Ask the supplier how the file is encoded, "
+            "and say so in `format.encoding` (often cp1252, utf-16 or utf-16-le).",
+        ) from None
+    file.layout.lines = line_ends + (last_byte not in b"\r\n")
+
+
+def count_line_ends(text: bytes) -> int:
+    codes = np.frombuffer(text, np.uint8)
+    feeds = codes == ord("\n")
+    if b"\r" not in text:
+        return int(np.count_nonzero(feeds))
+    lone_returns = codes == ord("\r")
+    np.greater(lone_returns[:-1], feeds[1:], out=lone_returns[:-1])
+    return int(np.count_nonzero(feeds) + np.count_nonzero(lone_returns))
+
+
+def _with_checked_opening(chunks: Iterator[bytes], codec: str) -> Iterator[bytes]:
+    """Refuse the wrong encodings that would otherwise decode without an error, into nonsense."""
+    opening = b""
+    while len(opening) < _OPENING_BYTES and (chunk := next(chunks, b"")):
+        opening += chunk
+    if opening.startswith(codecs.BOM_UTF8) and not codec.startswith("utf-8"):
+        raise _opens_like("utf-8", codec)
+    if not codec.startswith(("utf-16", "utf-32")):
+        if opening.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise _opens_like("utf-32" if opening.startswith(codecs.BOM_UTF32_LE) else "utf-16", codec)
+        if _UTF16_WITHOUT_BOM.match(opening):
+            raise _opens_like("utf-16-le" if opening[0] else "utf-16-be", codec)
+    yield opening
+    yield from chunks
+
+
+def _opens_like(likely: str, codec: str) -> Unacceptable:
+    return Unacceptable("readable", f"Line 1 starts like {likely}, not {codec}. If it is, say so in `format.encoding`.")
+
+
+def _without_bom(texts: Iterator[bytes]) -> Iterator[bytes]:
+    if first := next(texts, b"").removeprefix(codecs.BOM_UTF8):
+        yield first
+    yield from texts
+
+
+def _validated(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    split_character = b""
+    for chunk in chunks:
+        text = split_character + chunk
+        try:
+            whole = len(text) if _is_utf8(text) else codecs.utf_8_decode(text, "strict", False)[1]
+        except UnicodeDecodeError as error:
+            yield text[: error.start]
+            raise _BadByte from None
+        yield text[:whole]
+        split_character = text[whole:]
+    if split_character:
+        raise _BadByte
+
+
+def _is_utf8(text: bytes) -> bool:
+    """Arrow checks without building a string, and lets other threads run meanwhile."""
+    offsets = pa.py_buffer(np.array([0, len(text)], np.int64))
+    try:
+        pa.LargeStringArray.from_buffers(1, offsets, pa.py_buffer(text)).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
+def _transcoded(chunks: Iterator[bytes], codec: str) -> Iterator[bytes]:
+    decoder = codecs.getincrementaldecoder(codec)()
+    try:
+        for chunk in chunks:
+            state = decoder.getstate()
+            try:
+                yield decoder.decode(chunk).encode()
+            except UnicodeDecodeError as error:
+                decoder.setstate(state)
+                with suppress(UnicodeError):
+                    yield decoder.decode(chunk[: error.start - len(error.object)]).encode()
+                raise
+        yield decoder.decode(b"", final=True).encode()
+    except UnicodeError:
+        raise _BadByte from None

@@ -1,0 +1,117 @@
+"""A text file as chunks of whole lines. LF, CRLF and CR each end a line, also mixed."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from landing.readers.base import OpenFile, Unacceptable
+from landing.readers.decode import decoded
+
+Offsets = NDArray[np.int64]
+
+_LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)?")
+
+
+class Lines:
+    """The file's lines as UTF-8, with their ends: the first few one by one, then the rest in chunks."""
+
+    def __init__(self, file: OpenFile) -> None:
+        self.number = 1
+        """Of the first line that has not been dropped."""
+        self._chunks = line_chunks(file)
+        self._peeked: list[bytes] = []
+        self._chunk, self._position = b"", 0
+
+    def peek(self, index: int = 0) -> bytes:
+        """Line `number + index`, or nothing past the end of the file."""
+        while index >= len(self._peeked):
+            if self._position == len(self._chunk):
+                self._chunk, self._position = next(self._chunks, b""), 0
+            if not self._chunk:
+                return b""
+            line = next(_LINE.finditer(self._chunk, self._position))
+            self._peeked.append(line[0])
+            self._position = line.end()
+        return self._peeked[index]
+
+    def drop(self, count: int) -> None:
+        """Pass over lines that have been peeked at."""
+        del self._peeked[:count]
+        self.number += count
+
+    def rest(self) -> Iterator[bytes]:
+        if first := b"".join([*self._peeked, self._chunk[self._position :]]):
+            self._peeked, self._chunk = [], b""
+            yield first
+        yield from self._chunks
+
+
+def line_chunks(file: OpenFile) -> Iterator[bytes]:
+    """Chunks of whole lines, none empty. Refuses a line past `limits.record_size`, and warns of an unended last one."""
+    limit = file.manifest.limits.record_size
+    unended: list[bytes] = []
+    size_bytes = 0
+    for text in decoded(file):
+        # A CR at the very end waits, since an LF may follow.
+        cut = last_line_end(text, len(text) - text.endswith(b"\r"))
+        if cut or (unended and unended[-1].endswith(b"\r")):
+            yield _within_limit(b"".join([*unended, memoryview(text)[:cut]]), limit)
+            unended, size_bytes = [], 0
+        unended.append(text[cut:])
+        size_bytes += len(text) - cut
+        if size_bytes > limit + 1:
+            raise too_long("A line", limit)
+    if last := b"".join(unended):
+        if not last.endswith(b"\r") and not file.manifest.format.trailer:
+            file.layout.warnings.append(
+                f"The last line ({file.layout.lines}) has no line end, so the file may be cut short. "
+                "Only a `control` file or a `format.trailer` proves that it is complete."
+            )
+        yield _within_limit(last, limit)
+
+
+def last_line_end(text: bytes, stop: int) -> int:
+    """The offset just past the last line end before `stop`, or 0."""
+    feed = text.rfind(b"\n", 0, stop)
+    return max(feed, text.rfind(b"\r", feed + 1, stop)) + 1
+
+
+def line_starts(text: bytes) -> Offsets:
+    """The offset of each line, then the length of the text."""
+    codes = np.frombuffer(text, np.uint8)
+    if b"\r" in text:
+        # One pass finds both kinds, with the odd tab.
+        ends = np.flatnonzero(codes[:-1] <= ord("\r"))
+        found = codes[ends]
+        ends = ends[(found == ord("\n")) | ((found == ord("\r")) & (codes[ends + 1] != ord("\n")))]
+    else:
+        ends = np.flatnonzero(codes[:-1] == ord("\n"))
+    return np.concatenate(([0], ends + 1, [len(text)]))
+
+
+def as_array(text: bytes, starts: Offsets) -> pa.Array:
+    """The pieces between these offsets as binary values, without a copy."""
+    return pa.Array.from_buffers(pa.large_binary(), len(starts) - 1, [None, pa.py_buffer(starts), pa.py_buffer(text)])
+
+
+def first_too_long(text: bytes, starts: Offsets, limit: int) -> int | None:
+    """The index of the first piece that is longer than the limit without its line end."""
+    for index in np.flatnonzero(np.diff(starts) > limit).tolist():
+        if len(text[starts[index] : starts[index + 1]].rstrip(b"\r\n")) > limit:
+            return int(index)
+    return None
+
+
+def too_long(what: str, limit: int) -> Unacceptable:
+    return Unacceptable(
+        "readable", f"{what} is longer than {limit:,} bytes. If that is expected, raise `limits.record_size`."
+    )
+
+
+def _within_limit(text: bytes, limit: int) -> bytes:
+    if len(text) > limit and first_too_long(text, line_starts(text), limit) is not None:
+        raise too_long("A line", limit)
+    return text

@@ -1,0 +1,94 @@
+"""Matching the names in a file with the manifest's columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from landing.manifest import Manifest, fold
+
+_LISTED_NAMES = 10
+_LISTED_CHARACTERS = 80
+
+
+@dataclass
+class Match:
+    """What each name in a file stands for. The numbers are positions among those names."""
+
+    width: int
+    columns: dict[str, int] = field(default_factory=dict)
+    """By the manifest's name."""
+    extras: dict[str, int] = field(default_factory=dict)
+    """By the name in the file, without the spaces around it."""
+    nameless: list[int] = field(default_factory=list)
+    absent: list[str] = field(default_factory=list)
+    """Optional columns that the file does not have."""
+    missing: list[str] = field(default_factory=list)
+    repeated: list[str] = field(default_factory=list)
+    unwanted: list[str] = field(default_factory=list)
+    """The extras, unless the manifest keeps them."""
+
+    @property
+    def ok(self) -> bool:
+        return bool(self.columns) and not (self.missing or self.repeated or self.unwanted)
+
+    @property
+    def mostly_known(self) -> bool:
+        """Whether these are surely names and not a record's cells, so that a message may show them."""
+        return 2 * len(self.columns) > len(self.columns) + len(self.extras)
+
+    def problem(self) -> str:
+        """Why the names are not `ok`, and the keys that settle it, as sentences for the `header` fact."""
+        sentences = []
+        if missing := self.missing or ([] if self.columns else self.absent):
+            sentences.append(
+                f"It lacks {listed(missing)}. List another name for a column under its `aliases`, "
+                "or mark the column `optional`."
+            )
+        if self.unwanted:
+            names = listed(self.unwanted) if self.mostly_known else _counted(self.unwanted)
+            sentences.append(f"The manifest does not know {names}. Add to its columns, or set `extra_columns: keep`.")
+        if self.repeated:
+            shown = self.mostly_known or set(self.repeated) <= set(self.columns)
+            names = listed(self.repeated) if shown else _counted(self.repeated)
+            sentences.append(f"It has {names} more than once. Ask the supplier to name each column once.")
+        return " ".join(sentences)
+
+
+class Names:
+    """The names that a manifest's columns answer to."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        self._manifest = manifest
+        self.spellings = {name: c.name for c in manifest.file_columns for name in (c.name, *c.aliases)}
+        self._owners = {fold(name): owner for name, owner in self.spellings.items()}
+
+    def match(self, names: Sequence[str]) -> Match:
+        match = Match(len(names))
+        for position, name in enumerate(names):
+            owner = self._owners.get(fold(name))
+            places, key = (match.columns, owner) if owner else (match.extras, name.strip())
+            if not key:
+                match.nameless.append(position)
+            elif places.setdefault(key, position) != position:
+                match.repeated.append(key)
+        match.repeated = list(dict.fromkeys(match.repeated))
+        for column in self._manifest.file_columns:
+            if column.name not in match.columns:
+                (match.absent if column.optional else match.missing).append(column.name)
+        if self._manifest.extra_columns == "reject":
+            match.unwanted = list(match.extras)
+        return match
+
+
+def listed(names: Sequence[str]) -> str:
+    """Names for a message: few, short, and with nothing that a terminal would act on."""
+    shown = ", ".join(map(_quoted, names[:_LISTED_NAMES]))
+    return shown + (f" and {len(names) - _LISTED_NAMES:,} more" if len(names) > _LISTED_NAMES else "")
+
+
+def _quoted(name: str) -> str:
+    start = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in name[:_LISTED_CHARACTERS])
+    return f'"{start}{"…" * (len(name) > _LISTED_CHARACTERS)}"'
+
+
+def _counted(names: Sequence[str]) -> str:
+    return f"{len(names):,} of its names"

@@ -1,0 +1,157 @@
+"""The bytes inside a delivery, streamed. Compression goes by the name's ending."""
+
+import zlib
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import TYPE_CHECKING, Protocol
+
+from landing.readers.base import OpenFile, Unacceptable
+from landing.readers.names import listed
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile, ZipInfo
+
+_PIECE_BYTES = 128 << 10
+_ZIP_END_BYTES = 22
+
+
+class _Decompressor(Protocol):
+    @property
+    def eof(self) -> bool: ...
+    @property
+    def needs_input(self) -> bool: ...
+    @property
+    def unused_data(self) -> bytes: ...
+    def decompress(self, data: bytes, max_length: int) -> bytes: ...
+
+
+def unpacked(file: OpenFile) -> Iterator[bytes]:
+    """The file's content in chunks of about `block_bytes`, none empty. Damage anywhere fails `readable`."""
+    _, dot, ending = file.name.lower().rpartition(".")
+    if dot and ending in _UNPACKERS:
+        return _gathered(_UNPACKERS[ending](file), file)
+    return iter(partial(file.stream.read, file.block_bytes), b"")
+
+
+def _gathered(pieces: Iterator[bytes], file: OpenFile) -> Iterator[bytes]:
+    held: list[bytes] = []
+    size_bytes = given_bytes = 0
+    try:
+        for piece in filter(None, pieces):
+            size_bytes += len(piece)
+            _check_expansion(size_bytes, file)
+            held.append(piece)
+            if size_bytes - given_bytes >= file.block_bytes:
+                yield b"".join(held)
+                held, given_bytes = [], size_bytes
+    except (OSError, EOFError, ValueError, zlib.error):
+        raise _damaged() from None
+    if held:
+        yield b"".join(held)
+
+
+def _check_expansion(size_bytes: int, file: OpenFile) -> None:
+    limits = file.manifest.limits
+    if size_bytes > max(limits.expansion_after, limits.expansion * file.size_bytes):
+        raise Unacceptable(
+            "readable",
+            f"The archive expands more than {limits.expansion:,}-fold. If that is expected, raise `limits.expansion`.",
+        )
+
+
+def _damaged() -> Unacceptable:
+    return Unacceptable(
+        "readable",
+        "The archive is cut short, damaged, followed by other bytes, or not of the kind that its name's ending says. "
+        "Ask the supplier to send it again.",
+    )
+
+
+def _gzip(file: OpenFile) -> Iterator[bytes]:
+    import gzip
+
+    with gzip.GzipFile(fileobj=file.stream, mode="rb") as content:
+        yield from iter(partial(content.read, _PIECE_BYTES), b"")
+
+
+def _bzip2(file: OpenFile) -> Iterator[bytes]:
+    import bz2
+
+    return _frames(file, bz2.BZ2Decompressor)
+
+
+def _zstandard(file: OpenFile) -> Iterator[bytes]:
+    from backports import zstd
+
+    try:
+        yield from _frames(file, zstd.ZstdDecompressor)
+    except zstd.ZstdError:
+        raise _damaged() from None
+
+
+def _frames(file: OpenFile, new: Callable[[], _Decompressor]) -> Iterator[bytes]:
+    """Every frame. These libraries' file objects would pass silently over a damaged frame after the first."""
+    read = partial(file.stream.read, _PIECE_BYTES)
+    packed = read()
+    while packed:
+        frame = new()
+        yield frame.decompress(packed, _PIECE_BYTES)
+        while not frame.eof:
+            packed = read() if frame.needs_input else b""
+            if frame.needs_input and not packed:
+                raise _damaged()
+            yield frame.decompress(packed, _PIECE_BYTES)
+        packed = frame.unused_data or read()
+
+
+def _zip(file: OpenFile) -> Iterator[bytes]:
+    import lzma
+    import zipfile
+
+    try:
+        with zipfile.ZipFile(file.stream) as archive:
+            _check_zip_end(archive, file)
+            member = _member(archive, file.manifest.format.member)
+            if member.flag_bits & 1:
+                raise Unacceptable("readable", "The zip is encrypted. Ask the supplier to send it without a password.")
+            _check_expansion(member.file_size, file)
+            with archive.open(member) as content:
+                yield from iter(partial(content.read, _PIECE_BYTES), b"")
+    except (zipfile.BadZipFile, lzma.LZMAError, OverflowError):
+        raise _damaged() from None
+    except NotImplementedError:
+        message = "The zip is packed by a method that cannot be read. Ask the supplier to use Deflate."
+        raise Unacceptable("readable", message) from None
+
+
+def _check_zip_end(archive: "ZipFile", file: OpenFile) -> None:
+    """`zipfile` searches backwards for the end record, so it overlooks bytes after it and archives before it."""
+    file.stream.seek(-_ZIP_END_BYTES - len(archive.comment), 2)
+    first_offset = min((member.header_offset for member in archive.infolist()), default=0)
+    # Some tools start an archive with a four-byte mark.
+    if file.stream.read(4) != b"PK\5\6" or not 0 <= first_offset <= 4:
+        raise _damaged()
+
+
+def _member(archive: "ZipFile", wanted: str | None) -> "ZipInfo":
+    files = [member for member in archive.infolist() if not _is_litter(member.filename)]
+    chosen = files
+    if wanted:
+        chosen = [member for member in files if member.filename == wanted]
+        chosen = chosen or [member for member in files if fnmatchcase(member.filename.lower(), wanted.lower())]
+    if len(chosen) == 1:
+        return chosen[0]
+    if not files:
+        raise Unacceptable("readable", "The zip holds no file. Ask the supplier to send it again.")
+    remedy = f"`format.member` matches {len(chosen)} of them, and must match one."
+    names = listed([member.filename for member in files])
+    raise Unacceptable("readable", f"The zip holds {names}. {remedy if wanted else 'Name one in `format.member`.'}")
+
+
+def _is_litter(path: str) -> bool:
+    parts = path.replace("\\", "/").split("/")
+    return parts[0] == "__MACOSX" or parts[-1] in ("", ".DS_Store")
+
+
+_UNPACKERS = {"gz": _gzip, "bz2": _bzip2, "zst": _zstandard, "zip": _zip}
