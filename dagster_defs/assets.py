@@ -62,13 +62,13 @@ class _Step:
     def _land(self, key: dg.AssetKey) -> Results:
         self._noted(self._project.land(self._source))
         contents = raw_contents(key, self._project.lake.location, self._project.status(self._source))
-        if is_news(contents, self._context.instance) or self._is_awaited(key):
+        if is_news(contents, self._context.instance) or self._is_expected(key):
             yield contents
 
     def _bronze(self, key: dg.AssetKey, status: Outcome) -> Results:
         manifest = self._project.manifests(self._source)[self._source]
         contents = bronze_contents(key, self._project.lake.location, status, manifest)
-        if is_news(contents, self._context.instance) or (status.ok and self._is_awaited(key)):
+        if is_news(contents, self._context.instance) or (status.ok and self._is_expected(key)):
             yield contents
         else:
             self._context.log.info(f"Nothing has changed in {key.to_user_string()}.")
@@ -77,10 +77,15 @@ class _Step:
         names = {key.name for key in self._context.selected_asset_check_keys}
         return (result for result in check_results(bronze, status, handled) if result.check_name in names)
 
-    def _is_awaited(self, key: dg.AssetKey) -> bool:
-        """Whether another step of this run reads the asset. Dagster would skip it for want of a materialization."""
+    def _is_expected(self, key: dg.AssetKey) -> bool:
+        """Whether to materialize an unchanged asset, which otherwise is left alone so that its age stays true.
+
+        Without that, Dagster skips each step of the run that reads it. And whoever clicked "Materialize all" would see
+        it marked as failed, should any other source fail.
+        """
         layer = self._context.job_def.asset_layer
-        return bool(layer.get(key).child_keys & (layer.selected_asset_keys - self._context.selected_asset_keys))
+        readers = layer.get(key).child_keys & (layer.selected_asset_keys - self._context.selected_asset_keys)
+        return bool(readers) or "dagster/from_ui" in self._context.run.tags
 
     def _noted(self, outcome: Outcome) -> Outcome:
         if outcome.notices:

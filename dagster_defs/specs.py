@@ -1,4 +1,7 @@
-"""What a manifest says about its three assets before anything has run."""
+"""What a manifest says about its three assets before anything has run.
+
+The layer is also the kind, since Dagster's graph shows only the last part of a key, which is the same for all three.
+"""
 
 import re
 
@@ -17,7 +20,7 @@ def inbox_spec(manifest: Manifest, project: Project) -> dg.AssetSpec:
         metadata={"path": dg.MetadataValue.path(f"{project.inbox.location}/{manifest.files}")},
         owners=_owners(manifest),
         group_name=GROUP,
-        kinds={manifest.format.type},
+        kinds={"inbox"},
     )
 
 
@@ -28,7 +31,7 @@ def raw_spec(manifest: Manifest) -> dg.AssetSpec:
         description="Every delivery, byte for byte.",
         owners=_owners(manifest),
         group_name=GROUP,
-        kinds={manifest.format.type},
+        kinds={"raw"},
         skippable=True,
     )
 
@@ -41,7 +44,7 @@ def bronze_spec(manifest: Manifest) -> dg.AssetSpec:
         metadata={"dagster/column_schema": column_schema(manifest)},
         owners=_owners(manifest),
         group_name=GROUP,
-        kinds={"parquet"},
+        kinds={"bronze"},
         skippable=True,
     )
 

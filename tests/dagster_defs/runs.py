@@ -9,14 +9,14 @@ class Runs:
     def __init__(self, site, instance):
         self.site, self.instance = site, instance
 
-    def __call__(self, *more_assets, selection=None):
+    def __call__(self, *more_assets, **keys):
         definitions = build_definitions(self.site.project)
         return dg.materialize(
             [*definitions.assets, *more_assets],
             resources=definitions.resources,
             instance=self.instance,
-            selection=selection,
             raise_on_error=False,
+            **keys,
         )
 
 

@@ -73,6 +73,14 @@ def test_an_idle_source_does_not_make_dagster_skip_what_joins_it_to_a_busy_one(s
     assert after["bronze/feed"].tags["dagster/data_version"] == before["bronze/feed"].tags["dagster/data_version"]
 
 
+def test_a_click_materializes_whatever_is_not_blocked_though_nothing_changed(site, run):
+    site.manifest([col("id"), col("name")], "other")
+    site.put(BAD)
+    site.put(GOOD, source="other")
+    run()
+    assert materialized(run(tags={"dagster/from_ui": "true"})).keys() == {"raw/feed", "raw/other", "bronze/other"}
+
+
 def test_raw_checks_and_bronze_each_run_alone(site, run):
     site.put(GOOD)
     assert materialized(run(selection=["raw/feed"])).keys() == {"raw/feed"}
