@@ -1,6 +1,7 @@
 """What the report says of a source's columns: what their empty values mean, and which hold personal data."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from landing.facts.wording import count
 from landing.ledger import Ledger
@@ -20,10 +21,11 @@ def personal_data(manifest: Manifest) -> Json:
 def empty_values(ledger: Ledger, manifest: Manifest, deliveries: Iterable[Json]) -> list[Json]:
     """Each kind of gap that today's manifest describes or a delivery holds. Those with no meaning come first."""
     found = {(entry["column"], entry["value"]): entry for entry in _declared(manifest)}
+    columns_in = cache(lambda seal: {column.name: column for column in ledger.manifest(manifest.source, seal).columns})
     for delivery in deliveries:
         if delivery["status"] in ("accepted", "rejected"):  # A replaced file would count its successor's cells twice.
             for gap in delivery["gaps"]:
-                _add(found, gap, delivery["status"], ledger.manifest(manifest.source, delivery["manifest_sha256"]))
+                _add(found, gap, delivery["status"], columns_in(delivery["manifest_sha256"])[gap["column"]])
     return sorted(found.values(), key=lambda entry: entry["meaning"] is not None)
 
 
@@ -48,8 +50,8 @@ def _declared(manifest: Manifest) -> Iterator[Json]:
             yield _entry(column.name, f'"{marker}"', meaning)
 
 
-def _add(found: dict[tuple[str, str], Json], gap: Json, status: str, used: Manifest) -> None:
-    column = next(column for column in used.columns if column.name == gap["column"])
+def _add(found: dict[tuple[str, str], Json], gap: Json, status: str, column: Column) -> None:
+    """`column` is as it stood when the delivery was judged."""
     # A declared marker is recorded bare and any other text in quotes. Spelled alike, a marker that is declared later
     # answers for the cells that were seen before.
     value = f'"{gap["spelling"]}"' if gap["spelling"] in column.null_markers else gap["spelling"]

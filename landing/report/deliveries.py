@@ -7,7 +7,6 @@ from landing.facts.outcome import DeliveryOutcome
 from landing.facts.wording import count
 from landing.ledger import Delivery, Rows
 from landing.report.history import History, Json, identify
-from landing.report.period import day_of
 
 _KEPT_OUT_BECAUSE = {
     "rejected": "The file was rejected",
@@ -21,7 +20,7 @@ _KEPT_OUT_BECAUSE = {
 def tell_delivery(delivery: Delivery, outcome: DeliveryOutcome, history: History) -> Json:
     successor = history.replaced_by.get(delivery.id) if delivery.status == "replaced" else None
     return outcome.to_json() | {
-        "day": day_of(delivery).isoformat(),
+        "day": delivery.day.isoformat(),
         "manifest_sha256": delivery.manifest or None,
         # `rows` is as judged, and so still counts the bronze rows of a file that has since left.
         "rows_in_bronze": delivery.rows.bronze if delivery.status == "accepted" else 0,

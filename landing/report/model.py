@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 
 from landing.facts.catalogue import DELIVERY_FACTS, SOURCE_FACTS
 from landing.facts.outcome import Outcome, SourceOutcome, describe_deliveries, describe_source
@@ -12,7 +12,7 @@ from landing.report.changes import manifest_changes
 from landing.report.columns import empty_values, open_questions, personal_data
 from landing.report.deliveries import tell_delivery, total
 from landing.report.history import History, Json
-from landing.report.period import Period, day_of, utc_day
+from landing.report.period import Period
 from landing.report.verdict import give_verdict, list_actions, list_warnings
 from landing.version import VERSION
 
@@ -61,10 +61,10 @@ def _tell_deliveries(
     """Those in the period and those still open, each with whether it is in the period."""
     known = (delivery for source in manifests for delivery in ledger.state.of(source).deliveries)
     told = []
-    for outcome in describe_deliveries(ledger, (d for d in known if d.is_open or day_of(d) in period)):
+    for outcome in describe_deliveries(ledger, (d for d in known if d.is_open or d.day in period)):
         assert outcome.version
         delivery = ledger.state.delivery(DeliveryId(outcome.source, outcome.file, outcome.version))
-        told.append((tell_delivery(delivery, outcome, history), day_of(delivery) in period))
+        told.append((tell_delivery(delivery, outcome, history), delivery.day in period))
     return told
 
 
@@ -102,7 +102,7 @@ def _decisions(ledger: Ledger, history: History, period: Period) -> list[Json]:
         decision
         for delivery, decisions in history.decisions.items()
         for decision in decisions
-        if day_of(ledger.state.delivery(delivery)) in period or _day(decision["at"]) in period
+        if ledger.state.delivery(delivery).day in period or _day(decision["at"]) in period
     ]
     return sorted(found, key=lambda decision: datetime.fromisoformat(decision["at"]))
 
@@ -119,4 +119,4 @@ def _changes(
 
 
 def _day(moment: str) -> date:
-    return utc_day(datetime.fromisoformat(moment))
+    return datetime.fromisoformat(moment).astimezone(UTC).date()

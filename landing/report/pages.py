@@ -2,24 +2,25 @@
 
 from base64 import b64encode
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import cache
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from landing.facts.wording import count
 from landing.report import terms
-from landing.report.escaping import markdown, visible_name, visible_prose
+from landing.report.escaping import html, html_message, markdown, markdown_message, visible_name
 from landing.report.history import Json
 from landing.report.selection import Room, Selection
 from landing.storage import sha256
 
 MAX_BYTES = 5_000_000
 
-_ESCAPES: dict[str, Callable[[str], str]] = {"html": lambda text: escape(visible_prose(text)), "md": markdown}
+_ESCAPES = {"html": html, "md": markdown}
+_MESSAGES = {"html": html_message, "md": markdown_message}
 
 
 def render_page(model: Json, form: str) -> str:
@@ -47,7 +48,7 @@ def _environment(form: str) -> Environment:
         keep_trailing_newline=True,
     )
     environment.filters |= {"name": visible_name, "number": "{:,}".format, "counted": count, "moment": _moment}
-    environment.filters |= {"title_of": _title_of, "by_owner": _by_owner, "folded": _folded}
+    environment.filters |= {"title_of": _title_of, "by_owner": _by_owner, "folded": _folded, "message": _MESSAGES[form]}
     environment.globals |= {"terms": terms, "style": _style}
     return environment
 

@@ -1,18 +1,7 @@
-"""The days that a report lists, and which day a delivery belongs to."""
+"""The days that a report lists. `Delivery.day` decides which day a delivery belongs to."""
 
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
-
-from landing.ledger import Delivery
-
-
-def utc_day(moment: datetime) -> date:
-    return moment.astimezone(UTC).date()
-
-
-def day_of(delivery: Delivery) -> date:
-    """The one place that decides which day a delivery is listed, sorted and narrowed by."""
-    return utc_day(delivery.landed_at)
+from datetime import date
 
 
 @dataclass(frozen=True)

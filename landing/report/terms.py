@@ -1,6 +1,8 @@
 """The fixed words of the report, which its HTML and Markdown forms share."""
 
 NO_OWNER = "No owner named"
+DAY = "Landed"
+"""What `Delivery.day` is, as a heading."""
 
 LABELS = {
     "pass": "Passed",
@@ -27,14 +29,20 @@ GLOSSARY = {
     "Bronze": "The rows of accepted deliveries, as tables for analysis. No value is edited.",
     "Quarantine": "Where bad rows are kept, each with the reason.",
     "Checksum": "A fingerprint of a file's bytes. Any change to the file gives another.",
+    "Control file": "A small file that a supplier sends beside a delivery, with its checksum or its counts.",
+    "Shape": "How a cell that may be personal is shown: 9 stands for a digit and a for a letter.",
     "Ledger": "The record of every arrival, judgement and decision. Each entry seals all those before it.",
 }
 
+KEY = (
+    "Every file is kept untouched in raw. The rows of an accepted file go to bronze, the tables that analysts use, and "
+    "bad rows go to quarantine."
+)
 HOW_A_REJECTION_CLOSES = (
     "A rejected file is kept in raw, and none of its rows are in bronze. It is settled by a corrected file, a "
     "corrected manifest, or a recorded decision to accept or withdraw it."
 )
-WARNINGS = "These stopped nothing: any deliveries named here are in bronze."
+WARNINGS = "A warning is worth a look, but it kept no delivery out of bronze."
 GAPS_COUNTED = "Cells are counted in this report's accepted deliveries."
 UNDECLARED = "The manifest does not say, so these are treated as personal."
 WHY_KEEP_THE_HEAD = (

@@ -72,8 +72,10 @@ def give_verdict(totals: Json, actions: Sequence[Json], warnings: Sequence[Json]
         state, headline = "warn", "Not yet complete"
     elif "accepted" not in totals["statuses"]:
         state, headline = "skip", "Nothing to accept"
-    elif warnings or questions:
-        state, headline = "warn", "Passed, with points to note"
+    elif warnings:
+        state, headline = "warn", "Passed, with warnings"
+    elif questions:
+        state, headline = "pass", "Passed, with open questions"
     else:
         state, headline = "pass", "Passed"
     reasons = [*_what_stands_open(actions), _what_came(totals), *_what_to_note(warnings, questions)]

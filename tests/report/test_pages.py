@@ -1,0 +1,106 @@
+import base64
+import hashlib
+import re
+import shutil
+from datetime import date
+
+import pytest
+
+from landing.facts.catalogue import DELIVERY_FACTS
+from landing.report import FORMS, pages, render
+from tests.manifests import col
+from tests.report.lakes import Page, decide, ledger_of, model, page, record, report, run_on
+
+COLUMNS = [col("id", "int", pii=False), col("born", "date", pii=True, empty_means="Not asked.")]
+both_forms = pytest.mark.parametrize("form", ["html", "md"])
+
+
+@pytest.fixture
+def busy(site):
+    site.manifest(COLUMNS, owner="Customer desk", description="People.", open_questions=["Since when?"])
+    site.put("id,born\n1,\n", "good.csv")
+    site.put("id,born\n2,Zebediah\n", "bad.csv")
+    site.put("id,born\nx,\n", "gone.csv")
+    run_on(site, 1)
+    decide(site, "feed/gone.csv", "withdraw")
+    return site
+
+
+@both_forms
+def test_a_page_holds_all_that_a_reviewer_signs_for(busy, form):
+    text, told = page(busy, form).text, model(busy)
+    expected = ["Customer desk", "People.", "Since when?", "Not asked.", "Data office", "Sent by mistake.", "operator"]
+    expected += [told["head"], "Signature", *DELIVERY_FACTS.values()]
+    for delivery in told["deliveries"]:
+        expected += [delivery[key] for key in ("file", "checksum", "sha256", "raw_path", "reconciliation")]
+        expected += [" ".join(fact["message"].replace("`", "").split()) for fact in delivery["facts"]]
+    assert [each for each in expected if each not in text] == []
+    assert text.index("Action needed") < text.index("feed/bad.csv") < text.index("feed/good.csv")
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_report_needs_only_the_ledger_and_shows_no_personal_cell(busy, form):
+    before = report(busy, form)
+    for folder in ("raw", "bronze", "quarantine"):
+        shutil.rmtree(busy.lake / folder)
+    assert report(busy, form) == before
+    assert "Zebediah" not in before
+
+
+@both_forms
+def test_a_rejection_outside_the_period_is_shown_with_its_cause(busy, form):
+    text = page(busy, form, since=date(2026, 4, 1)).text
+    assert all(said in text for said in ("Action needed", "feed/bad.csv", "Outside this period", "line 2, born"))
+    assert "feed/good.csv" not in text
+
+
+def test_html_stands_alone(busy):
+    source = report(busy, "html")
+    parsed, sheet = Page(source), re.search("<style>(.*)</style>", source, re.DOTALL)[1]
+    digest = base64.b64encode(hashlib.sha256(sheet.encode()).digest()).decode()
+    policy = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
+    assert policy in parsed.values("content")
+    assert not {"script", "link", "img", "iframe", "object"} & set(parsed.tags)
+    assert not re.search(r"url\(|@import", sheet)
+    assert set(parsed.values("href")) <= {f"#{anchor}" for anchor in parsed.values("id")}
+
+
+@both_forms
+def test_an_empty_lake_reads_well(site, form):
+    assert "No source has a manifest yet" in Page(render(ledger_of(site), {}, form), form).text
+    site.manifest(COLUMNS)
+    text = page(site, form).text
+    assert all(said in text for said in ("Nothing to accept", "Nothing has been delivered yet", "has no records"))
+    assert not site.lake.exists()
+
+
+@both_forms
+def test_a_long_report_says_what_it_leaves_out_and_keeps_what_needs_action(site, form):
+    site.manifest(COLUMNS)
+    site.manifest(COLUMNS, "quiet")
+    ledger, manifests = ledger_of(site), site.project.manifests()
+    record(ledger, manifests["quiet"], "quiet/0.csv")
+    for number in range(2_100):
+        record(ledger, manifests["feed"], f"feed/{number:05}.csv", "accepted" if number else "rejected")
+    ledger.commit()
+    source = report(site, form)
+    assert "Of 2,101 deliveries, 2,000 are listed and 300 are shown in full" in source
+    assert "101 more are not shown" in source
+    for file, in_full in (("feed/00000.csv", True), ("quiet/0.csv", True), ("feed/01000.csv", False)):
+        assert file in source
+        assert (hashlib.sha256(file.encode()).hexdigest() in source) is in_full
+
+
+@both_forms
+def test_long_messages_cannot_make_a_page_too_large(site, form, monkeypatch):
+    site.manifest(COLUMNS)
+    ledger, manifest = ledger_of(site), site.project.manifests()["feed"]
+    for number in range(60):
+        record(ledger, manifest, f"feed/{number}.csv", "rejected", "<" * 200)
+    ledger.commit()
+    assert len(report(site, form).encode()) > 200_000
+    monkeypatch.setattr(pages, "MAX_BYTES", 200_000)
+    source = report(site, form)
+    assert len(source.encode()) < 200_000
+    assert "60 deliveries are rejected" in source
+    assert "Shortened" in source
