@@ -3,9 +3,9 @@
 import re
 import zlib
 from collections.abc import Callable, Iterator
-from itertools import takewhile
 
 from landing.readers.base import OpenFile, Unacceptable
+from landing.readers.decode import count_line_ends
 from landing.readers.lines import Lines, line_starts
 
 _GLANCE_BYTES = 256
@@ -82,14 +82,14 @@ class Furniture:
         waiting: list[bytes] = []  # Compressed, since a run of blank lines can be as long as the file.
         waiting_lines = 0
         for chunk in chunks:
-            blanks = _blank_end(chunk, delimiter)
-            if content := chunk[: len(chunk) - sum(map(len, blanks))]:
+            cut = _blank_end(chunk, delimiter)
+            if content := chunk[:cut]:
                 yield from map(zlib.decompress, waiting[:-1])
                 yield zlib.decompress(waiting[-1]) + content if waiting else content
                 waiting, waiting_lines = [], 0
-            if blanks:
-                waiting.append(zlib.compress(chunk[len(content) :], 1))
-                waiting_lines += len(blanks)
+            if blanks := chunk[cut:]:
+                waiting.append(zlib.compress(blanks, 1))
+                waiting_lines += count_line_ends(blanks) + (blanks[-1] not in b"\r\n")
         self._layout.furniture_lines += waiting_lines
         self._blank_end_lines = waiting_lines
 
@@ -130,9 +130,12 @@ def _groups(pattern: str | None, line: bytes) -> dict[str, str] | None:
     return {name: value for name, value in match.groupdict().items() if value is not None} if match else None
 
 
-def _blank_end(chunk: bytes, delimiter: bytes) -> list[bytes]:
-    """The blank lines that end the chunk, last first."""
-    if chunk[-_GLANCE_BYTES:].splitlines()[-1].strip(b" " + delimiter):
-        return []
-    blank = re.compile(rb"(?: *|(?:%b)*)\r?\n?" % re.escape(delimiter))
-    return list(takewhile(blank.fullmatch, reversed(chunk.splitlines(keepends=True))))
+def _blank_end(chunk: bytes, delimiter: bytes) -> int:
+    """The offset of the blank lines that end the chunk."""
+    filler = b" \r\n" + delimiter
+    tail = chunk[-_GLANCE_BYTES:] if chunk[-_GLANCE_BYTES:].strip(filler) else chunk
+    backwards = tail[max(len(tail.rstrip(filler)) - 1, 0) :][::-1]
+    blanks = re.compile(rb"(?:[\r\n]++|(?:(?:%b)++| ++)(?![^\r\n]))*+" % re.escape(delimiter[::-1] or b" "))
+    end = len(chunk) - next(blanks.finditer(backwards)).end()
+    # The last line with content keeps its own line end.
+    return end and min(len(chunk), end + 1 + chunk.startswith(b"\r\n", end))

@@ -128,9 +128,11 @@ def _zip(file: OpenFile) -> Iterator[bytes]:
 def _check_zip_end(archive: "ZipFile", file: OpenFile) -> None:
     """`zipfile` searches backwards for the end record, so it overlooks bytes after it and archives before it."""
     file.stream.seek(-_ZIP_END_BYTES - len(archive.comment), 2)
+    end = file.stream.read(_ZIP_END_BYTES)
+    ends_the_file = end.startswith(b"PK\5\6") and int.from_bytes(end[-2:], "little") == len(archive.comment)
     first_offset = min((member.header_offset for member in archive.infolist()), default=0)
     # Some tools start an archive with a four-byte mark.
-    if file.stream.read(4) != b"PK\5\6" or not 0 <= first_offset <= 4:
+    if not ends_the_file or not 0 <= first_offset <= 4:
         raise _damaged()
 
 

@@ -15,8 +15,8 @@ from landing.readers.base import Block, BrokenRow
 from landing.readers.csv import causes
 from landing.readers.csv.header import Header
 from landing.readers.csv.records import Records
+from landing.readers.csv.repeats import Repeats
 from landing.readers.lines import as_array
-from landing.readers.names import Names
 
 Mask = NDArray[np.bool_]
 
@@ -25,7 +25,7 @@ class Splitter:
     """Keeps no state between blocks, so any thread may call it."""
 
     def __init__(self, header: Header, manifest: Manifest) -> None:
-        self._header, self._match, self._dialect = header, header.match, header.dialect
+        self._match, self._dialect = header.match, header.dialect
         self._positions = [str(position) for position in range(self._match.width)]
         self._parse_options = csv.ParseOptions(
             delimiter=self._dialect.delimiter.decode(),
@@ -40,15 +40,14 @@ class Splitter:
             strings_can_be_null=manifest.format.unquoted_empty == "missing",
             quoted_strings_can_be_null=False,
         )
-        self._names = Names(manifest)
-        self._padding = " \t\r\n\xa0\ufeff" + (manifest.format.quote or "")
-        self._header_words = self._plain(pa.array([*header.cells, *self._names.spellings], pa.string()))
+        self._repeats = Repeats(header, manifest)
 
     def split(self, records: Records, is_last: bool) -> Block:
         faults = dict(records.faults)
         blank = self._blank(records)
         columns, rows = self._read_all(records, ~blank, faults)
-        if misplaced := self._nameless_values(columns) | self._repeated_headers(columns):
+        repeats = dict.fromkeys(self._repeats.find(records, rows, columns), causes.REPEATED_HEADER)
+        if misplaced := self._nameless_values(columns) | repeats:
             faults |= {int(rows[row]): cause for row, cause in misplaced.items()}
             kept = np.delete(np.arange(len(rows)), list(misplaced))
             columns, rows = [column.take(kept) for column in columns], rows[kept]
@@ -76,11 +75,13 @@ class Splitter:
     def _blank(self, records: Records) -> Mask:
         """The records of only spaces or only delimiters. In a file of one column, only the latter."""
         first = np.frombuffer(records.data, np.uint8)[records.starts[:-1]]
-        blank: Mask = (first <= ord(" ")) | (first == self._dialect.delimiter[0])
-        if blank.any():
-            pattern = self._dialect.pattern(rb"^(?:D+| *)\r?\n?$" if self._match.width > 1 else rb"^D+\r?\n?$")
-            candidates = as_array(records.data, records.starts).filter(blank)
-            blank[blank.copy()] = pc.match_substring_regex(candidates, pattern).to_numpy(zero_copy_only=False)
+        empty = (first == ord("\n")) | (first == ord("\r"))
+        blank: Mask = empty & (self._match.width > 1)
+        maybe = (first == ord(" ")) | (first == self._dialect.delimiter[0])
+        if maybe.any():
+            pattern = self._dialect.pattern(rb"^(?:D+| +)\r?\n?$" if self._match.width > 1 else rb"^D+\r?\n?$")
+            candidates = as_array(records.data, records.starts).filter(maybe)
+            blank[maybe] = pc.match_substring_regex(candidates, pattern).to_numpy(zero_copy_only=False)
         return blank
 
     def _read_all(
@@ -129,38 +130,6 @@ class Splitter:
             filled = pc.indices_nonzero(pc.binary_length(pc.ascii_trim(columns[position], " ")))
             found |= dict.fromkeys(filled.to_pylist(), causes.nameless(position))
         return found
-
-    def _repeated_headers(self, columns: list[pa.Array]) -> dict[int, str]:
-        """The rows that would match as a header, in any order or letter case. One column alone must match exactly."""
-        if not self._header.span:
-            return {}
-        rows = None
-        for position in self._match.columns.values():
-            column = columns[position] if rows is None else columns[position].take(rows)
-            found = pc.indices_nonzero(pc.is_in(self._plain(column), self._header_words))
-            rows = found if rows is None else rows.take(found)
-            if not len(rows):
-                return {}
-        assert rows is not None
-        records = zip(*(column.take(rows).fill_null("").to_pylist() for column in columns), strict=True)
-        return {
-            row: causes.REPEATED_HEADER
-            for row, cells in zip(rows.to_pylist(), records, strict=True)
-            if self._is_header(cells)
-        }
-
-    def _plain(self, names: pa.Array) -> pa.Array:
-        return pc.utf8_lower(pc.utf8_trim(names, self._padding))
-
-    def _is_header(self, cells: Sequence[str]) -> bool:
-        first = cells[0]
-        if first.startswith("\ufeff"):  # The BOM of a joined file hides the quote that opens its first name.
-            first = first.strip(self._padding)
-        names = [first, *cells[1:]]
-        if len(self._match.columns) == 1:
-            return [name.strip() for name in names] == [name.strip() for name in self._header.cells]
-        match = self._names.match(names)
-        return match.ok and len(match.columns) >= len(self._match.columns)
 
 
 def _joined(records: Records, wanted: Mask) -> pa.Buffer:

@@ -1,0 +1,60 @@
+"""Finding the header again among the rows, as in files that were joined."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from landing.manifest import Manifest
+from landing.readers.csv.header import Header
+from landing.readers.csv.records import Records
+from landing.readers.names import Names
+
+_OPENING_BYTES = 4
+
+
+class Repeats:
+    """Narrows the rows down by their first bytes, then column by column, so that Python sees only real headers."""
+
+    def __init__(self, header: Header, manifest: Manifest) -> None:
+        self._header, self._names = header, Names(manifest)
+        self._padding = " \t\r\n\xa0\ufeff" + (manifest.format.quote or "")
+        words = [*header.cells, *self._names.spellings]
+        self._words = self._plain(pa.array(words, pa.string()))
+        letters = "".join(words) + self._padding
+        self._header_bytes = np.arange(256) > 127
+        self._header_bytes[list({*(letters.lower() + letters.upper()).encode(), *header.dialect.delimiter})] = True
+
+    def find(self, records: Records, rows: NDArray[np.int64], columns: list[pa.Array]) -> list[int]:
+        """The positions in `columns` of headers. `rows` says which record each position holds."""
+        if not self._header.span:
+            return []
+        codes = np.frombuffer(records.data, np.uint8)
+        suspects = np.arange(len(rows))
+        for offset in range(_OPENING_BYTES):
+            indices = rows[suspects]
+            at = np.minimum(records.starts[indices] + offset, records.starts[indices + 1] - 1)
+            suspects = suspects[self._header_bytes[codes[at]]]
+        for position in self._header.match.columns.values():
+            if not len(suspects):
+                return []
+            known = pc.is_in(self._plain(columns[position].take(suspects)), self._words)
+            suspects = suspects[known.to_numpy(zero_copy_only=False)]
+        cells = zip(*(column.take(suspects).fill_null("").to_pylist() for column in columns), strict=True)
+        return [row for row, names in zip(suspects.tolist(), cells, strict=True) if self._is_header(names)]
+
+    def _plain(self, names: pa.Array) -> pa.Array:
+        return pc.utf8_lower(pc.utf8_trim(names, self._padding))
+
+    def _is_header(self, cells: Sequence[str]) -> bool:
+        """In any order or letter case; but one name alone could well be a value, so it must be spelled the same."""
+        first, *others = cells
+        if first.startswith("\ufeff"):  # The BOM of a joined file hides the quote that opens its first name.
+            first = first.strip(self._padding)
+        names, known = [first, *others], len(self._header.match.columns)
+        if known == 1:
+            return [name.strip() for name in names] == [name.strip() for name in self._header.cells]
+        match = self._names.match(names)
+        return match.ok and len(match.columns) >= known
