@@ -4,7 +4,7 @@ INSTALLED := .venv/.installed
 
 export DAGSTER_DISABLE_TELEMETRY := 1
 
-.PHONY: install demo test test-browser lint lock
+.PHONY: install demo ui test test-browser lint lock
 
 install: $(INSTALLED)
 
@@ -16,6 +16,13 @@ $(INSTALLED): pyproject.toml requirements.lock
 
 demo: $(INSTALLED)
 	$(BIN)/landing demo demo
+
+ui: $(INSTALLED)
+	test -d demo/lake || $(BIN)/landing demo demo
+	mkdir -p demo/dagster
+	cp dagster_defs/dagster.yaml demo/dagster/
+	cd demo && DAGSTER_HOME="$$PWD/dagster" LANDING_MANIFESTS=manifests LANDING_INBOX=inbox LANDING_LAKE=lake \
+		../$(BIN)/dagster dev -m dagster_defs --host 127.0.0.1
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest -q -n auto

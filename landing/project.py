@@ -2,22 +2,31 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from difflib import get_close_matches
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 from landing.errors import StorageError, UsageError
 from landing.facts.outcome import Outcome, describe_deliveries, describe_source
 from landing.ledger import Ledger
 from landing.manifest import Manifest, load_manifests
+from landing.pipeline import decide
 from landing.pipeline.land import Lander
 from landing.pipeline.load import load
+from landing.pipeline.remake import rebuild
 from landing.pipeline.run import NoProgress, Progress, Run
 from landing.pipeline.writing import writing
 from landing.raw.discover import Claim, as_text, discover
 from landing.storage import Missing, Store, open_store
 
+if TYPE_CHECKING:
+    from landing.audit.evidence import Bag
+    from landing.audit.trace import Trace
+    from landing.audit.verify import Depth, Verification
+
 Location = str | Path
+T = TypeVar("T")
 
 
 class Project:
@@ -71,14 +80,16 @@ class Project:
         described = [describe_source(ledger, manifest) for manifest in manifests.values()]
         return Outcome(describe_deliveries(ledger, deliveries), described, head=ledger.state.head)
 
-    def report(self, out: Location = "report.html") -> Path:
+    def report(
+        self, out: Location = "report.html", *sources: str, since: date | None = None, until: date | None = None
+    ) -> Path:
         """Write the acceptance report, as HTML, Markdown or JSON by the name's ending."""
         from landing.report import FORMS
 
         path = Path(out)
         if (form := path.suffix.lower().removeprefix(".")) not in FORMS:
             raise UsageError(f"The report's name must end in {', '.join(f'.{form}' for form in FORMS)}.")
-        text = self.render_report(form)
+        text = self.render_report(form, *sources, since=since, until=until)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8")
@@ -86,12 +97,51 @@ class Project:
             raise StorageError(f"Cannot write {path}: {error.strerror}.") from None
         return path
 
-    def render_report(self, form: str) -> str:
+    def render_report(self, form: str, *sources: str, since: date | None = None, until: date | None = None) -> str:
         """The acceptance report as text, in the form `html`, `md` or `json`."""
         from landing.report import render
 
         ledger = self._ledger()
-        return render(ledger, self._known(ledger, ()), form)
+        return render(ledger, self._known(ledger, sources), form, since, until)
+
+    def accept(self, source: str, file: str, *, by: str, reason: str, version: int | None = None) -> Outcome:
+        """Load a delivery in spite of a failure of policy. `file` is relative to the inbox, and may be a glob."""
+        manifest = self.manifests(source)[source]
+        with writing(self._lake_ledger(), self._progress) as run:
+            decide.accept(run, manifest, decide.Decision(source, file, version, by, reason))
+        return _handled(run)
+
+    def withdraw(self, source: str, file: str, *, by: str, reason: str, version: int | None = None) -> Outcome:
+        """Take a delivery out of bronze, or close its rejection. Raw keeps it."""
+        with writing(self._lake_ledger(source), self._progress) as run:
+            decide.withdraw(run, decide.Decision(source, file, version, by, reason))
+        return _handled(run)
+
+    def rebuild(self, *sources: str) -> Outcome:
+        """Make bronze and quarantine again from raw and the ledger: the same rows, with new seals."""
+        with writing(self._lake_ledger(*sources), self._progress) as run:
+            rebuild(run, sources)
+        return _handled(run, "accepted")
+
+    def verify(self, *, depth: "Depth" = "full", head: str | None = None) -> "Verification":
+        """Check the lake against its ledger. `head` is a digest noted earlier, which must still be in the chain."""
+        from landing.audit.verify import verify
+
+        return verify(self.lake, depth, head, self._progress)
+
+    def trace(self, source: str, where: Mapping[str, str], *, as_of: datetime | None = None) -> "Trace":
+        """Each row ever delivered whose columns have these values, or those that bronze held at a time."""
+        from landing.audit.trace import trace
+
+        ledger = self._lake_ledger()
+        return trace(ledger, self._known(ledger, [source])[source], where, as_of, self._progress)
+
+    def evidence(self, source: str, out: Location, *, since: date | None = None, until: date | None = None) -> "Bag":
+        """Write a BagIt bag of the source's raw files, manifests, ledger records and report."""
+        from landing.audit.evidence import write_evidence
+
+        ledger = self._lake_ledger()
+        return write_evidence(ledger, self._known(ledger, [source])[source], Path(out), since, until)
 
     def _run(self, sources: tuple[str, ...], *, landing: bool, loading: bool) -> Outcome:
         manifests = self.manifests()
@@ -124,6 +174,14 @@ class Project:
     def _ledger(self) -> Ledger:
         return Ledger(self.lake, self._clock)
 
+    def _lake_ledger(self, *sources: str) -> Ledger:
+        """Of a lake that must exist, and have deliveries of these sources."""
+        ledger = self._ledger()
+        if not ledger.exists:
+            raise UsageError(f"There is no lake at {self.lake.location}. Name it with --lake.")
+        _choose(ledger.state.sources, sources, "The lake has no deliveries from")
+        return ledger
+
     def _known(self, ledger: Ledger, sources: Iterable[str]) -> dict[str, Manifest]:
         """Today's manifests, and the last one used for any source that has none today. A lake alone is enough."""
         today = self.manifests() if self.manifests_folder.exists() or not ledger.exists else {}
@@ -140,10 +198,16 @@ def _store(place: Location | Store) -> Store:
     return open_store(place) if isinstance(place, str | Path) else place
 
 
-def _choose(manifests: dict[str, Manifest], sources: Iterable[str]) -> dict[str, Manifest]:
+def _handled(run: Run, status: str | None = None) -> Outcome:
+    deliveries = map(run.ledger.state.delivery, run.handled)
+    run.outcome.deliveries = describe_deliveries(run.ledger, (d for d in deliveries if status in (None, d.status)))
+    return run.outcome
+
+
+def _choose(known: dict[str, T], sources: Iterable[str], unknown: str = "There is no source") -> dict[str, T]:
     for source in sources:
-        if source not in manifests:
-            near = get_close_matches(source, manifests, n=1)
-            hint = f"Did you mean {near[0]}?" if near else f"The sources are {', '.join(manifests) or 'none'}."
-            raise UsageError(f"There is no source {as_text(source)}. {hint}")
-    return {source: manifest for source, manifest in manifests.items() if not sources or source in sources}
+        if source not in known:
+            near = get_close_matches(source, known, n=1)
+            hint = f"Did you mean {near[0]}?" if near else f"The sources are: {', '.join(known) or 'none'}."
+            raise UsageError(f"{unknown} {as_text(source)}. {hint}")
+    return {source: value for source, value in known.items() if not sources or source in sources}

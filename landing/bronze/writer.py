@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from landing.bronze.lineage import LINEAGE, Lineage
 from landing.ledger import Parked
 from landing.storage import Digester, Upload
+from landing.storage.digests import CHUNK_BYTES
 
 ROW_GROUP_BYTES = 16 << 20
 _SAMPLE_ROWS = 4096
@@ -50,6 +51,7 @@ class RowWriter:
     def __init__(self, begin: Callable[[], Upload], key: str, lineage: Lineage) -> None:
         self._begin, self._key, self._lineage = begin, key, lineage
         self._sink = _Sink()
+        self._buffer = pa.BufferedOutputStream(pa.PythonFile(self._sink, "w"), CHUNK_BYTES)
         self._writer: pq.ParquetWriter | None = None
         self._waiting: list[pa.Table] = []
         self._waiting_bytes = 0
@@ -73,7 +75,7 @@ class RowWriter:
         table = pa.table(columns)
         if self._writer is None:
             self._sink.upload = self._begin()
-            self._writer = _open(self._sink, table)
+            self._writer = _open(self._buffer, table)
         if len(table):
             self._writer.write_table(table, row_group_size=len(table))
 
@@ -85,6 +87,7 @@ class RowWriter:
         assert self._sink.upload
         self._sink.ending = [b"PAR1"]
         self._writer.close()
+        self._buffer.flush()
         footer = pq.read_metadata(pa.BufferReader(b"".join(self._sink.ending)))
         file = Parked(self._key, self._sink.upload.park(), self._sink.digester.content(), footer.num_rows)
         return Written(file, _untraced_cells(footer))
@@ -97,7 +100,7 @@ class RowWriter:
             upload.close()
 
 
-def _open(sink: _Sink, sample: pa.Table) -> pq.ParquetWriter:
+def _open(sink: pa.NativeFile, sample: pa.Table) -> pq.ParquetWriter:
     writer = pq.ParquetWriter(
         sink,
         sample.schema,

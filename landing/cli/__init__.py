@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import click
 
-from landing.cli import daily
+from landing.cli import custody, daily
 from landing.errors import LandingError
 from landing.version import VERSION
 
@@ -33,7 +33,7 @@ def landing() -> None:
     """
 
 
-for command in daily.COMMANDS:
+for command in (*daily.COMMANDS, *custody.COMMANDS):
     landing.add_command(command)
 
 

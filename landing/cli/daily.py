@@ -1,11 +1,12 @@
 """The commands of an ordinary day: demo, run, check, status and report."""
 
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from landing.cli.options import json_option, sources_argument, with_project
+from landing.cli.options import json_option, period_options, sources_argument, with_project
 from landing.cli.output import print_json, say
 
 if TYPE_CHECKING:
@@ -98,21 +99,23 @@ def status(project: "Project", sources: tuple[str, ...], facts: bool, as_json: b
 
 @click.command()
 @click.option("--out", metavar="FILE", default="report.html", show_default=True, help="Ends in .html, .md or .json.")
+@click.option("--source", "sources", metavar="SOURCE", multiple=True, help="Only this source. Can be repeated.")
+@period_options
 @with_project("manifests", "lake")
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON; a file is written only with --out.")
-def report(project: "Project", out: str, as_json: bool) -> None:
+def report(project: "Project", out: str, sources: tuple[str, ...], as_json: bool, **period: date | None) -> None:
     """Write the acceptance report for reviewers.
 
     Exits 0 once it is written, whatever its verdict.
 
     \b
     Example:
-      landing report --out march.html
+      landing report --out march.html --since 2026-03-01 --until 2026-03-31
     """
     named = click.get_current_context().get_parameter_source("out") != click.core.ParameterSource.DEFAULT
-    path = project.report(out) if named or not as_json else None
+    path = project.report(out, *sources, **period) if named or not as_json else None
     if as_json:
-        click.echo(project.render_report("json"))
+        click.echo(project.render_report("json", *sources, **period))
     elif path:
         say(f"The report is at {path.resolve()}")
 

@@ -1,6 +1,7 @@
 """What commands have in common: the three places, `--json`, and the project that they make."""
 
 from collections.abc import Callable
+from datetime import date
 from functools import wraps
 from typing import Any
 
@@ -37,3 +38,20 @@ def with_project(*used: str) -> Callable[[Command], Command]:
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 sources_argument = click.argument("sources", nargs=-1, metavar="[SOURCE]...")
+
+
+def decision_options(command: Command) -> Command:
+    by = click.option("--by", metavar="WHO", required=True, help="Who decided. The OS user is recorded too.")
+    return by(click.option("--reason", metavar="TEXT", required=True, help="Why. Every report shows it.")(command))
+
+
+def as_day(context: click.Context, option: click.Parameter, text: str | None) -> date | None:
+    try:
+        return None if text is None else date.fromisoformat(text)
+    except ValueError:
+        raise click.BadParameter("write a day such as 2026-03-14") from None
+
+
+def period_options(command: Command) -> Command:
+    since = click.option("--since", metavar="DATE", callback=as_day, help="The first day to cover.")
+    return since(click.option("--until", metavar="DATE", callback=as_day, help="The last day to cover.")(command))

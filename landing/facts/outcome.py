@@ -123,7 +123,6 @@ def describe_deliveries(ledger: Ledger, deliveries: Iterable[Delivery]) -> list[
 
 def _describe(ledger: Ledger, delivery: Delivery) -> DeliveryOutcome:
     judged = ledger.judgement(delivery.id, delivery.judged_in) if delivery.judged_in else None
-    major = delivery.schema_version.partition(".")[0]
     return DeliveryOutcome(
         source=delivery.id.source,
         file=delivery.id.file,
@@ -136,7 +135,7 @@ def _describe(ledger: Ledger, delivery: Delivery) -> DeliveryOutcome:
         facts=judged.facts if judged else in_order((), "Landed, and not yet loaded."),
         gaps=judged.gaps if judged else (),
         raw_path=delivery.raw.path,
-        bronze_path=delivery.key_in(f"bronze/{delivery.id.source}/v{major and int(major)}/"),
+        bronze_path=delivery.bronze_key,
         schema_version=delivery.schema_version or None,
         landed_at=delivery.landed_at,
         loaded_at=delivery.loaded_at,

@@ -11,7 +11,7 @@ So only the last record can have publishes that are cut short, and whoever comes
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import lru_cache
 
 from landing.errors import StorageError
@@ -32,13 +32,16 @@ class Overtaken(Exception):
 
 class Ledger:
     def __init__(self, store: Store, clock: Callable[[], datetime]) -> None:
-        self.store, self.clock = store, clock
+        self.store, self._clock = store, clock
         self.batch_id = str(uuid.uuid4())
         self.exists = is_lake(store)
         self._manifests: dict[str, Manifest] = {}
         self._recorded: set[Parked] = set()
         self._judgements = lru_cache(maxsize=64)(self._read_judgements)
         self._load()
+
+    def clock(self) -> datetime:
+        return self._clock().astimezone(UTC)
 
     # Reading
 
@@ -49,7 +52,6 @@ class Ledger:
         self._owed = set(self.state.owed)
         self._events: list[AnyEvent] = []
         self._outputs: list[Output] = []
-        self._drafted_at: datetime | None = None
         if self._checkpointed:
             self._match_checkpoint()
         last_listed = max(chain.record_numbers(self.store), default=0) if self.exists and not self._checkpointed else 0
@@ -126,13 +128,12 @@ class Ledger:
 
     def draft(self, item: AnyEvent | Output) -> None:
         """Add to the next record. `state` shows it at once, so that the rest of a batch is judged with it."""
-        self._drafted_at = self._drafted_at or self.clock()
         if isinstance(item, Output):
             self._outputs.append(item)
             self.state.place(item)
         else:
             self._events.append(item)
-            self.state.note(item, self._drafted_at)
+            self.state.note(item)
 
     @property
     def next_number(self) -> int:
@@ -140,13 +141,13 @@ class Ledger:
 
     def commit(self) -> None:
         """Record the draft, then publish its files. After any exception but Overtaken, open the ledger anew."""
-        if self._drafted_at is None:
+        if not self._events and not self._outputs:
             return
         owed = self.finish() - {output.file.key for output in self._outputs}
         record = Record(
             number=self.next_number,
             previous=self.state.head,
-            at=self._drafted_at,
+            at=self.clock(),
             batch_id=self.batch_id,
             code=f"landing {VERSION}",
             events=tuple(self._events),
@@ -154,18 +155,28 @@ class Ledger:
             owed=tuple(sorted(owed)),
         )
         data, seal = chain.seal(record)
-        try:
-            create(self.store, chain.record_key(record.number), data)
-        except KeyTaken:
-            # When a reply is lost and the request is sent again, the record in the way is this very one.
-            if read(self.store, chain.record_key(record.number)) != data:
-                self._load()
-                raise Overtaken from None
-        self._recorded = {output.file for output in record.outputs}
+        self._record(record, data)
         self.state.number, self.state.head, self.state.owed = record.number, seal, record.owed
-        self._events, self._outputs, self._drafted_at = [], [], None
+        self._events, self._outputs = [], []
         self._unfinished, self._owed = record.outputs, owed
         self.finish()
+
+    def _record(self, record: Record, data: bytes) -> None:
+        key = chain.record_key(record.number)
+        self._recorded = {output.file for output in record.outputs}  # Until it is known that the write failed.
+        try:
+            create(self.store, key, data)
+        except KeyTaken:
+            # When a reply is lost and the request is sent again, the record in the way is this very one.
+            if read(self.store, key) != data:
+                self._recorded = set()
+                self._load()
+                raise Overtaken from None
+        except BaseException:
+            with suppress(StorageError):
+                if self.store.stat(key) is None:
+                    self._recorded = set()
+            raise
 
     def discard(self, files: Iterable[Parked]) -> None:
         """Throw away those of these files that the last commit did not record."""

@@ -91,6 +91,7 @@ class Landed(Event, frozen=True, tag="landed"):
     delivery: DeliveryId
     raw: RawCopy
     modified_at: datetime
+    landed_at: datetime
     extends: tuple[int, ...] = ()
     """The earlier versions of this name, not yet replaced, whose bytes are the start of these."""
 

@@ -1,7 +1,7 @@
 """What the records add up to. Small enough to read whole on every run: facts stay in their records."""
 
 from collections import defaultdict
-from datetime import datetime
+from datetime import date, datetime
 from functools import cached_property
 from typing import Literal
 
@@ -51,6 +51,17 @@ class Delivery(Struct, array_like=True, gc=False):
     @property
     def is_open(self) -> bool:
         return self.status in ("rejected", "waiting")
+
+    @property
+    def day(self) -> date:
+        """The day that periods go by."""
+        return self.landed_at.date()
+
+    @property
+    def bronze_key(self) -> str | None:
+        """In the folder of the manifest version that it was last judged under."""
+        major = int(self.schema_version.partition(".")[0] or 0)
+        return self.key_in(f"bronze/{self.id.source}/v{major}/")
 
     def key_in(self, folder: str) -> str | None:
         return next((key for key in self.keys if key.startswith(folder)), None)
@@ -107,18 +118,20 @@ class State(Struct):
 
     def apply(self, record: Record, digest: str) -> None:
         for event in record.events:
-            self.note(event, record.at)
+            self.note(event)
         for output in record.outputs:
             self.place(output)
         self.number, self.head, self.owed = record.number, digest, record.owed
 
-    def note(self, event: AnyEvent, at: datetime) -> None:
+    def note(self, event: AnyEvent) -> None:
         """Apply one event of the next record."""
         number = self.number + 1
         match event:
             case Landed():
                 source = self.sources.setdefault(event.delivery.source, SourceState())
-                delivery = Delivery(event.delivery, event.raw, event.modified_at, at, number, event.extends)
+                delivery = Delivery(
+                    event.delivery, event.raw, event.modified_at, event.landed_at, number, event.extends
+                )
                 source.versions.setdefault(event.delivery.file, []).append(delivery)
                 source.deliveries.append(delivery)
             case ControlLanded():

@@ -1,12 +1,8 @@
 """One pass over a raw file: read, type, sort and write. It needs no ledger, and leaves its files parked."""
 
-import os
-from collections import deque
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
-from itertools import chain, islice
 from typing import BinaryIO, cast
 
 import pyarrow as pa
@@ -17,14 +13,15 @@ from landing.bronze.rows import fits, no_rows
 from landing.bronze.writer import RowWriter
 from landing.errors import LandingError
 from landing.facts.findings import Reading
-from landing.ledger import Fact, Parked
+from landing.ledger import Fact, Parked, RawCopy
+from landing.manifest import Manifest
 from landing.pipeline.job import Converted, Job
-from landing.pipeline.sorting import BAD_ROWS, Sorted, Sorter
-from landing.readers import OpenFile, Parse, Unacceptable
+from landing.pipeline.sorting import BAD_ROWS, Sorter
+from landing.pipeline.threads import in_threads
+from landing.readers import OpenFile, Unacceptable
 from landing.storage import DigestingReader, Missing, Store, Upload
 
 STOP_AT_BAD_ROWS = 1000
-THREADS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
 
 Begin = Callable[[str], Upload]
 
@@ -66,7 +63,7 @@ def vacate(job: Job, key: str, store: Store) -> Parked:
 def _bronze_shape(job: Job, store: Store) -> pa.Table:
     if any(column.kind == "native" for column in job.manifest.columns):  # Only the file knows their types.
         with store.open(job.raw.path, version_id=job.raw.version_id) as stream:
-            for parse in readers.read(open_file(job, stream)):
+            for parse in readers.read(open_file(stream, job.delivery.file, job.raw, job.manifest)):
                 return Sorter(job.manifest).sort(parse).good.slice(0, 0)
     return no_rows(job.manifest)
 
@@ -76,18 +73,15 @@ def _writer(job: Job, key: str, begin: Begin) -> RowWriter:
     return RowWriter(partial(begin, key), key, lineage)
 
 
-def open_file(job: Job, stream: BinaryIO) -> OpenFile:
-    manifest = job.manifest
-    return OpenFile(
-        stream, job.delivery.file, job.raw.content.size_bytes, manifest, fits=partial(fits, manifest=manifest)
-    )
+def open_file(stream: BinaryIO, name: str, raw: RawCopy, manifest: Manifest) -> OpenFile:
+    return OpenFile(stream, name, raw.content.size_bytes, manifest, fits=partial(fits, manifest=manifest))
 
 
 def _read(job: Job, raw: BinaryIO, bronze: RowWriter, quarantine: RowWriter, advance: Callable[[int], None]) -> Reading:
-    file = open_file(job, raw)
+    file = open_file(raw, job.delivery.file, job.raw, job.manifest)
     reading, position = Reading(layout=file.layout), 0
     try:
-        with closing(_in_threads(Sorter(job.manifest, job.summed).sort, readers.read(file))) as blocks:
+        with closing(in_threads(Sorter(job.manifest, job.summed).sort, readers.read(file))) as blocks:
             for good, bad, findings in blocks:
                 if _is_lost(job, reading) and reading.findings.bad_rows.total() >= STOP_AT_BAD_ROWS:
                     reading.partial = True
@@ -115,22 +109,3 @@ def _is_lost(job: Job, reading: Reading) -> bool:
     if job.keep_going or job.manifest.tolerates_a_share:
         return False
     return reading.findings.bad_rows.total() > job.manifest.bad_rows_allowed(0)
-
-
-def _in_threads(sort: Callable[[Parse], Sorted], parses: Iterator[Parse]) -> Generator[Sorted, None, None]:
-    """In file order, with only a few blocks in memory. A file of one block is not worth a thread."""
-    first = [*islice(parses, 2)]
-    if len(first) < 2:
-        yield from map(sort, first)
-        return
-    pool = ThreadPoolExecutor(THREADS)
-    running: deque[Future[Sorted]] = deque()
-    try:
-        for parse in chain(first, parses):
-            running.append(pool.submit(sort, parse))
-            if len(running) > THREADS:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)

@@ -100,12 +100,12 @@ class Lander:
         modified_at = datetime.fromtimestamp(min(max(entry.modified_at, 0), _LAST_SECOND), UTC)
         copied = None
         if not versions or _is_news(versions[-1], content, modified_at):
-            path = raw_path(source, file, content, self._ledger.clock())
-            raw = copy(self._inbox, entry, content, self._ledger.store, path, advance)
+            now = self._ledger.clock()
+            raw = copy(self._inbox, entry, content, self._ledger.store, raw_path(source, file, content, now), advance)
             event = (
                 ControlLanded(source, file, raw, modified_at)
                 if is_control
-                else Landed(DeliveryId(source, file, len(versions) + 1), raw, modified_at, extends)
+                else Landed(DeliveryId(source, file, len(versions) + 1), raw, modified_at, now, extends)
             )
             copied = _Copied(arrival, len(versions), event)
         if reliable:

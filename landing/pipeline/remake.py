@@ -1,12 +1,22 @@
 """Making published files again from raw, with the manifests and load columns that the ledger kept."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, suppress
 
 from landing.ledger import Output, Overtaken
 from landing.pipeline.job import Job
 from landing.pipeline.run import Run, batches
 from landing.pipeline.workbench import Workbench
+
+
+def rebuild(run: Run, sources: Collection[str]) -> None:
+    """Every published file of these sources, or of all."""
+
+    def keys() -> Iterator[str]:
+        published = run.ledger.state.published
+        return (key for key, held in published.items() if not sources or held.delivery.source in sources)
+
+    remake(run, keys)
 
 
 def remake(run: Run, wanted: Callable[[], Iterable[str]]) -> None:
@@ -28,11 +38,12 @@ def _remake_all(run: Run, keys: list[str], workbench: Workbench, done: set[str])
     if keys:
         run.progress.begin("Rebuilding", sum(map(size_bytes, keys)))
     for batch in batches(keys, size_bytes, lambda key: state.published[key].delivery):
-        problems = [problem for key in batch if (problem := _remake(run, key, workbench))]
+        problems = {key: problem for key in batch if (problem := _remake(run, key, workbench))}
         workbench.commit()
         done.update(batch)
-        run.outcome.problems += problems
-        run.handled.update(state.published[key].delivery for key in batch)
+        for problem in problems.values():
+            run.tell(run.outcome.problems, problem)
+        run.handled.update(state.published[key].delivery for key in batch if key not in problems)
 
 
 def _remake(run: Run, key: str, workbench: Workbench) -> str | None:

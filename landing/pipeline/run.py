@@ -39,6 +39,12 @@ class Run:
     outcome: Outcome = field(default_factory=Outcome)
     handled: set[DeliveryId] = field(default_factory=set)
 
+    @staticmethod
+    def tell(messages: list[str], message: str) -> None:
+        """Once, though a lost race may bring the same thing up again."""
+        if message not in messages:
+            messages.append(message)
+
 
 def batches(items: Iterable[T], size_bytes: Callable[[T], int], group: Callable[[T], object]) -> Iterator[list[T]]:
     """What one record covers: enough to spread its cost, little enough to lose in a crash, and no group twice."""

@@ -27,8 +27,11 @@ def writing(ledger: Ledger, progress: Progress) -> Iterator[Run]:
 def _tidy(run: Run) -> None:
     ledger = run.ledger
     while ledger.checkpoint_is_behind:
+        from landing.pipeline.loads import write_loads
+
         remake(run, lambda: ledger.finish() - set(ledger.state.owed))
         ledger.store.sweep(ledger.clock() - ABANDONED_AFTER)
+        write_loads(ledger)
         ledger.write_checkpoint()
         if not ledger.catch_up():  # Otherwise what was just written may have replaced something newer.
             break

@@ -79,6 +79,9 @@ class Store(Protocol):
     def publish(self, key: str, ticket: str) -> bool:
         """Show parked bytes in place of any others. A ticket works once; after that, or if unknown, return False."""
 
+    def is_parked(self, key: str, ticket: str) -> bool:
+        """Whether `publish` would work."""
+
     def discard(self, key: str, ticket: str) -> None:
         """Throw parked bytes away, if they are still there."""
 

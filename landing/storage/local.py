@@ -113,6 +113,9 @@ class LocalStore:
                 _sync_folder(os.path.dirname(path))  # Also when another renamed it, since that one may have died here.
         return True
 
+    def is_parked(self, key: str, ticket: str) -> bool:
+        return os.path.exists(self._staged(ticket) or "")
+
     def discard(self, key: str, ticket: str) -> None:
         if staged := self._staged(ticket):
             with _explained("remove", staged), suppress(FileNotFoundError):

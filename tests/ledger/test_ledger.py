@@ -32,7 +32,7 @@ def draft(ledger, file, data=b"rows"):
     with closing(ledger.store.begin("bronze/x")) as upload:
         upload.write(data)
         parked = Parked("bronze/x", upload.park(), digester.content(), 1)
-    ledger.draft(Landed(delivery, RawCopy("raw/x", digester.content()), NOW))
+    ledger.draft(Landed(delivery, RawCopy("raw/x", digester.content()), NOW, NOW))
     ledger.draft(Output(parked, delivery, ledger.next_number))
     return parked
 
@@ -90,7 +90,7 @@ def test_lost_parked_bytes_stay_owed_until_a_record_publishes_the_key(store):
     parked = draft(ledger, "b")
     store.discard(parked.key, parked.ticket)
     ledger.commit()
-    ledger.draft(Landed(DeliveryId("feed", "c", 1), RawCopy("raw/x", parked.content), NOW))
+    ledger.draft(Landed(DeliveryId("feed", "c", 1), RawCopy("raw/x", parked.content), NOW, NOW))
     ledger.commit()
     ledger.write_checkpoint()
     assert opened(store).finish() == {"bronze/x"}

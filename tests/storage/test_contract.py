@@ -45,7 +45,9 @@ def test_parked_bytes_are_out_of_sight_until_published(store):
     create(store, "a/b", b"old")
     ticket = park(store, "a/b", b"new")
     assert (read(store, "a/b"), len([*store.list("a/")])) == (b"old", 1)
+    assert store.is_parked("a/b", ticket)
     assert store.publish("a/b", ticket)
+    assert not store.is_parked("a/b", ticket)
     assert read(store, "a/b") == b"new"
 
 

@@ -1,0 +1,139 @@
+"""A source's evidence as a BagIt bag (RFC 8493), which plain tools can check."""
+
+import io
+import json
+import re
+import shutil
+import tempfile
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import BinaryIO
+
+from landing.errors import UsageError
+from landing.ledger import Damaged, Delivery, Judged, Ledger, RawCopy, chain
+from landing.manifest import Manifest
+from landing.pipeline.controls import controls_of
+from landing.report import render
+from landing.storage import Content, DigestingReader, Missing, sha256
+from landing.version import VERSION
+
+_UNPORTABLE = re.compile(r"[%\\\x00-\x1f\x7f\x85\u2028\u2029]|\s$")
+"""BagIt and sha256sum escape these differently, so no list of sums that has them could suit both."""
+
+
+@dataclass(frozen=True)
+class Bag:
+    path: Path
+    deliveries: int
+    files: int
+    size_bytes: int
+    head: str
+
+
+def write_evidence(ledger: Ledger, manifest: Manifest, out: Path, since: date | None, until: date | None) -> Bag:
+    """The bag appears whole or not at all, readable only by its owner. Damage in what it would hold stops it."""
+    out = out.resolve()
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise UsageError(f"{out} is in use. Name a new or empty folder with --out.")
+    deliveries = ledger.state.of(manifest.source).deliveries
+    deliveries = [d for d in deliveries if (since or date.min) <= d.day <= (until or date.max)]
+    if not deliveries:
+        raise UsageError(f"{manifest.source} has no deliveries{' in that period' if since or until else ''}.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as scratch:
+        packer = _Packer(ledger, Path(scratch, "bag"))
+        packer.add_deliveries(deliveries, packer.add_ledger(deliveries))
+        for form in ("html", "json"):
+            packer.add_text(f"report.{form}", render(ledger, {manifest.source: manifest}, form, since, until))
+        packer.close(f"Deliveries of {manifest.source}, {since or 'from the first'} to {until or 'the last'}")
+        packer.root.rename(out)
+    return Bag(out, len(deliveries), len(packer.payload), packer.size_bytes, ledger.state.head)
+
+
+class _Packer:
+    def __init__(self, ledger: Ledger, root: Path) -> None:
+        self._ledger, self.root = ledger, root
+        self.payload: dict[str, Content] = {}
+        root.mkdir(0o700)
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(content.size_bytes for content in self.payload.values())
+
+    def add_ledger(self, deliveries: list[Delivery]) -> list[Manifest]:
+        """Every record, since only the unbroken chain ties these deliveries to the head. Returns the manifests used."""
+        ledger, wanted, previous = self._ledger, {delivery.id for delivery in deliveries}, ""
+        used = set()
+        for number in range(1, ledger.state.number + 1):
+            record, digest = chain.read_record(ledger.store, number)
+            if record.previous != previous:
+                raise Damaged(chain.record_key(number), "does not follow from the record before it")
+            self._add_key(chain.record_key(number))
+            used |= {
+                (e.delivery.source, e.manifest) for e in record.events if isinstance(e, Judged) and e.delivery in wanted
+            }
+            previous = digest
+        for source, seal in used:
+            self.add_text(chain.manifest_key(source, seal), ledger.manifest(source, seal).text)
+        return [ledger.manifest(source, seal) for source, seal in used]
+
+    def add_deliveries(self, deliveries: list[Delivery], manifests: list[Manifest]) -> None:
+        index = []
+        for delivery in deliveries:
+            source = self._ledger.state.of(delivery.id.source)
+            controls = {control.raw for manifest in manifests for control in controls_of(delivery, source, manifest)}
+            index.append(
+                {
+                    "file": delivery.id.file,
+                    "version": delivery.id.version,
+                    "status": delivery.status,
+                    "landed_at": delivery.landed_at.isoformat(),
+                    "sha256": delivery.raw.content.sha256,
+                    "path": self._add_raw(delivery.raw),
+                    "control_files": sorted(map(self._add_raw, controls)),
+                }
+            )
+        self.add_text("deliveries.json", json.dumps(index, indent=2, ensure_ascii=False) + "\n")
+
+    def _add_raw(self, raw: RawCopy) -> str:
+        path = self._add_key(raw.path, raw.version_id)
+        if self.payload[path] != raw.content:
+            raise Damaged(raw.path, "has been changed")
+        return path
+
+    def _add_key(self, key: str, version_id: str | None = None) -> str:
+        try:
+            with self._ledger.store.open(key, version_id=version_id) as stream:
+                return self._add(key, stream)
+        except Missing:
+            raise Damaged(key, "is missing") from None
+
+    def add_text(self, name: str, text: str) -> None:
+        self._add(name, io.BytesIO(text.encode()))
+
+    def _add(self, name: str, stream: BinaryIO) -> str:
+        path = f"data/{_UNPORTABLE.sub('_', name)}"
+        if path not in self.payload:
+            (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+            with (self.root / path).open("xb") as file:
+                shutil.copyfileobj(sealed := DigestingReader(stream), file)
+            self.payload[path] = sealed.content()
+        return path
+
+    def close(self, description: str) -> None:
+        info = {
+            "Bag-Software-Agent": f"landing {VERSION}",
+            "Bagging-Date": self._ledger.clock().date(),
+            "External-Description": description,
+            "Ledger-Head": self._ledger.state.head,
+            "Payload-Oxum": f"{self.size_bytes}.{len(self.payload)}",
+        }
+        tags = {
+            "bagit.txt": "BagIt-Version: 1.0\nTag-File-Character-Encoding: UTF-8\n",
+            "bag-info.txt": "".join(f"{label}: {value}\n" for label, value in info.items()),
+            "manifest-sha256.txt": "".join(f"{self.payload[path].sha256}  {path}\n" for path in sorted(self.payload)),
+        }
+        tags["tagmanifest-sha256.txt"] = "".join(f"{sha256(text.encode())}  {name}\n" for name, text in tags.items())
+        for name, text in tags.items():
+            (self.root / name).write_bytes(text.encode())

@@ -1,0 +1,173 @@
+"""What a supplier ever said about someone, read from raw itself and checked against its seals on the way."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing, suppress
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from difflib import get_close_matches
+from functools import partial
+from typing import Any, BinaryIO, cast
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from landing import readers
+from landing.bronze import casts
+from landing.errors import UsageError
+from landing.ledger import Delivery, Ledger, State
+from landing.manifest import Column, Manifest, fold
+from landing.pipeline.convert import open_file
+from landing.pipeline.run import Progress
+from landing.pipeline.sorting import Sorter
+from landing.pipeline.threads import in_threads
+from landing.readers import Block, Parse, Unacceptable
+from landing.storage import DigestingReader, Missing
+
+
+@dataclass(frozen=True)
+class TracedRow:
+    file: str
+    version: int
+    status: str
+    """Of the delivery, today."""
+    line: int
+    text: str
+    cells: dict[str, str | None]
+    """Empty for a record that could not be split into cells, and only holds the values somewhere in its text."""
+    bad: bool
+    """The row broke `structure`, `types` or `constraints`, so it never reached bronze."""
+    landed_at: str
+    raw_path: str
+
+
+@dataclass
+class Trace:
+    rows: list[TracedRow] = field(default_factory=list)
+    deliveries_searched: int = 0
+    unsearched: list[str] = field(default_factory=list)
+    """Deliveries that could not be read to their end, and why. They may hold more rows."""
+    problems: list[str] = field(default_factory=list)
+    """Damaged raw copies. None of their rows are shown."""
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+    def to_json(self) -> dict[str, Any]:
+        return {"ok": self.ok, **asdict(self)}
+
+
+Hit = tuple[int, str, dict[str, str | None], bool]
+
+
+def trace(
+    ledger: Ledger, today: Manifest, where: Mapping[str, str], as_of: datetime | None, progress: Progress
+) -> Trace:
+    deliveries = ledger.state.of(today.source).deliveries
+    if as_of:
+        deliveries = [d for d in _state_at(ledger, as_of).of(today.source).deliveries if d.status == "accepted"]
+    used = {d.manifest: ledger.manifest(today.source, d.manifest) if d.manifest else today for d in deliveries}
+    known = [column for manifest in (today, *used.values()) for column in manifest.columns]
+    wanted = [(_names(name, known), value) for name, value in where.items()]
+    found = Trace()
+    progress.begin(f"Tracing {today.source}", sum(d.raw.content.size_bytes for d in deliveries))
+    try:
+        for delivery in sorted(deliveries, key=lambda d: d.id):
+            manifest = used[delivery.manifest]
+            hits = _search(
+                ledger, delivery, _lenient(manifest) if "header" in delivery.failed else manifest, wanted, found
+            )
+            id, status = delivery.id, ledger.state.delivery(delivery.id).status
+            origin = (delivery.landed_at.isoformat(), delivery.raw.path)
+            found.rows += [TracedRow(id.file, id.version, status, *h, *origin) for h in hits if not (as_of and h[3])]
+            progress.advance(delivery.raw.content.size_bytes)
+    finally:
+        progress.end()
+    return found
+
+
+def _state_at(ledger: Ledger, time: datetime) -> State:
+    state = State()
+    for record in ledger.records():
+        if record.at > time.replace(tzinfo=time.tzinfo or UTC):
+            break
+        state.apply(record, "")
+    return state
+
+
+def _names(name: str, known: list[Column]) -> set[str]:
+    """All that the column has been called, so that a rename hides no earlier row."""
+    spellings = [set(map(fold, (column.name, *column.aliases))) for column in known]
+    if names := set().union(*(each for each in spellings if fold(name) in each)):
+        return names
+    near = get_close_matches(name, [column.name for column in known], n=1)
+    raise UsageError(f"There is no column {name!a}." + "".join(f" Did you mean {each}?" for each in near))
+
+
+def _lenient(manifest: Manifest) -> Manifest:
+    """A file that was rejected for a column too many or too few still said what it said."""
+    columns = tuple(column.model_copy(update={"optional": True}) for column in manifest.columns)
+    return manifest.model_copy(update={"columns": columns, "extra_columns": "keep"})
+
+
+def _search(
+    ledger: Ledger, delivery: Delivery, manifest: Manifest, wanted: list[tuple[set[str], str]], found: Trace
+) -> list[Hit]:
+    raw, hits = delivery.raw, []
+    columns = [next((c for c in manifest.columns if fold(c.name) in names), None) for names, _ in wanted]
+    if None in columns:
+        found.unsearched.append(f"{delivery.id}: the manifest that it was read under has no such column.")
+        return []
+    search = partial(_search_block, Sorter(manifest), manifest, [*zip(columns, (v for _, v in wanted), strict=True)])
+    try:
+        with ledger.store.open(raw.path, version_id=raw.version_id) as stream:
+            sealed = DigestingReader(stream)
+            try:
+                parses = readers.read(open_file(cast(BinaryIO, sealed), delivery.id.file, raw, manifest))
+                with closing(in_threads(search, parses if raw.content.size_bytes else iter(()))) as blocks:
+                    for block_hits in blocks:
+                        hits += block_hits
+                found.deliveries_searched += 1
+            except Unacceptable as error:
+                found.unsearched.append(f"{delivery.id}: {error}")
+            if sealed.content() == raw.content:
+                return hits
+            found.problems.append(f"{raw.path} has been changed. Restore it from a backup.")
+    except Missing:
+        found.problems.append(f"{raw.path} is missing. Restore it from a backup.")
+    return []
+
+
+def _search_block(sorter: Sorter, manifest: Manifest, wanted: list[tuple[Any, str]], parse: Parse) -> list[Hit]:
+    block = parse()
+    broken = [row for row in block.broken if all(value and value in row.text for _, value in wanted)]
+    hits: list[Hit] = [(row.line, row.text, {}, True) for row in broken]
+    at = np.flatnonzero(np.logical_and.reduce([_matching(block, column, value, manifest) for column, value in wanted]))
+    if len(at):
+        hits += _describe(block, at, sorter)
+    return sorted(hits, key=lambda hit: hit[0])
+
+
+def _matching(block: Block, column: Column, value: str, manifest: Manifest) -> NDArray[np.bool_]:
+    """By the text, spaces apart, or by the typed value: 7 finds `007`, and 2026-03-14 finds `14.03.2026`."""
+    cells = block.cells.get(column.name, pa.nulls(len(block.lines), pa.string()))
+    try:
+        texts = pc.fill_null(cells.cast(pa.string()), "")
+    except pa.ArrowException:
+        raise UsageError(f"{column.name} holds nested or binary values, which cannot be searched.") from None
+    hits = pc.equal(pc.utf8_trim_whitespace(texts), value.strip())
+    if column.kind not in ("string", "json", "native"):
+        with suppress(ValueError, OverflowError):
+            values = casts.cast(cells, column, manifest.format, block.plain.get(column.name)).values
+            hits = pc.or_kleene(hits, pc.equal(values, pa.scalar(column.value(value.strip()), values.type)))
+    return np.asarray(pc.fill_null(hits, False))
+
+
+def _describe(block: Block, at: NDArray[np.intp], sorter: Sorter) -> Iterator[Hit]:
+    bad = sorter.sort(lambda: block).bad
+    bad_lines = set() if bad is None else set(bad["_source_line"].to_pylist())
+    cells = pa.table({name: column.take(at) for name, column in (block.cells | block.extras).items()}).to_pylist()
+    for line, text, row in zip(block.lines[at].tolist(), block.texts(at.tolist()), cells, strict=True):
+        yield line, text, {name: None if cell is None else str(cell) for name, cell in row.items()}, line in bad_lines

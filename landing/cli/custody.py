@@ -1,0 +1,172 @@
+"""The commands of the chain of custody: decisions, proof, and making bronze again."""
+
+import sys
+from datetime import UTC, date, datetime, time
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from landing.cli.options import Command, decision_options, json_option, period_options, sources_argument, with_project
+from landing.cli.output import print_json, say
+
+if TYPE_CHECKING:
+    from landing.project import Project
+
+
+def _on_a_delivery(command: Command) -> Command:
+    version = click.option("--version", type=click.IntRange(1), metavar="N", help="Another version than the latest.")
+    return click.argument("source")(click.argument("file")(decision_options(version(command))))
+
+
+@click.command()
+@_on_a_delivery
+@with_project("manifests", "lake")
+@json_option
+def accept(project: "Project", source: str, file: str, as_json: bool, **decision: Any) -> None:
+    """Load a held delivery, and record who decided that and why.
+
+    It overrides a failure of policy, such as a redelivery, a duplicate or too many bad rows (which stay in
+    quarantine), and never a wrong checksum or a file that cannot be read. FILE is relative to the inbox, or a glob.
+
+    \b
+    Example:
+      landing accept consents consents/2026-03-14.csv --by crm-team --reason "Corrected export."
+    """
+    from landing.cli.summary import finish
+
+    finish(project.accept(source, file, **decision), as_json=as_json)
+
+
+@click.command()
+@_on_a_delivery
+@with_project("lake")
+@json_option
+def withdraw(project: "Project", source: str, file: str, as_json: bool, **decision: Any) -> None:
+    """Take a delivery out of bronze or close its rejection, on the record.
+
+    Raw keeps the file. FILE is relative to the inbox, or a glob.
+
+    \b
+    Example:
+      landing withdraw consents consents/2026-03-14.csv --by crm-team --reason "Sent in error."
+    """
+    from landing.cli.summary import finish
+
+    finish(project.withdraw(source, file, **decision), as_json=as_json)
+
+
+@click.command()
+@sources_argument
+@with_project("lake")
+@json_option
+def rebuild(project: "Project", sources: tuple[str, ...], as_json: bool) -> None:
+    """Make bronze again from raw and the ledger.
+
+    Gives the same rows and load columns, under the manifests as they were used.
+
+    \b
+    Example:
+      landing rebuild consents
+    """
+    from landing.cli.summary import finish
+
+    finish(project.rebuild(*sources), as_json=as_json)
+
+
+@click.command()
+@click.option("--quick", is_flag=True, help="Check only the chain and the files' sizes.")
+@click.option("--deep", is_flag=True, help="Also read raw again with a second reader, and compare every cell.")
+@click.option("--head", metavar="DIGEST", help="A head digest noted earlier, which must still be in the chain.")
+@with_project("lake")
+@json_option
+def verify(project: "Project", quick: bool, deep: bool, head: str | None, as_json: bool) -> None:
+    """Prove that no byte of raw, bronze or the ledger has changed.
+
+    Prints the ledger's head digest. Keep that elsewhere: only against it can a rollback be seen.
+
+    \b
+    Example:
+      landing verify --deep
+    """
+    from landing.cli.proof import print_verification
+
+    if quick and deep:
+        raise click.UsageError("Choose --quick or --deep.")
+    found = project.verify(depth="quick" if quick else "deep" if deep else "full", head=head)
+    print_json(found.to_json()) if as_json else print_verification(found)
+    sys.exit(not found.ok)
+
+
+def _conditions(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    where = dict(text.split("=", 1) for text in texts if "=" in text)
+    if len(where) < len(texts):
+        raise click.BadParameter("write COLUMN=VALUE, once for each column")
+    return where
+
+
+def _moment(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        return (
+            datetime.fromisoformat(text)
+            if len(text) > 10
+            else datetime.combine(date.fromisoformat(text), time.max, UTC)
+        )
+    except ValueError:
+        raise click.BadParameter("write a time such as 2026-03-14T09:00Z, or a day") from None
+
+
+@click.command()
+@click.argument("source")
+@click.option(
+    "--where", metavar="COLUMN=VALUE", multiple=True, required=True, callback=_conditions, help="Repeat it to need all."
+)
+@click.option(
+    "--as-of",
+    metavar="TIME",
+    callback=_moment,
+    help="Only what bronze held then. UTC unless given; a day means its end.",
+)
+@with_project("manifests", "lake")
+@json_option
+def trace(project: "Project", source: str, where: dict[str, str], as_of: datetime | None, as_json: bool) -> None:
+    """Show each matching row ever delivered, with its exact raw text.
+
+    It searches rejected, replaced and withdrawn deliveries too, and shows personal data.
+
+    \b
+    Example:
+      landing trace consents --where customer_id=C0000007
+    """
+    from landing.cli.proof import print_trace
+
+    found = project.trace(source, where, as_of=as_of)
+    print_json(found.to_json()) if as_json else print_trace(found)
+    sys.exit(0 if found.ok else 3)
+
+
+@click.command()
+@click.argument("source")
+@click.option("--out", metavar="DIR", required=True, help="A new or empty folder.")
+@period_options
+@with_project("manifests", "lake")
+@json_option
+def evidence(project: "Project", source: str, out: str, since: date | None, until: date | None, as_json: bool) -> None:
+    """Pack a source's raw files, manifests, ledger and report as a BagIt bag.
+
+    The bag holds the files as delivered, personal data included.
+
+    \b
+    Example:
+      landing evidence consents --out bag --since 2026-03-01
+    """
+    bag = project.evidence(source, out, since=since, until=until)
+    if as_json:
+        print_json({"ok": True, **vars(bag), "path": str(bag.path)})
+    else:
+        say(f"Packed {bag.deliveries:,} deliveries ({bag.files:,} files, {bag.size_bytes:,} bytes) in {bag.path}")
+        say("To check it there: sha256sum -c manifest-sha256.txt tagmanifest-sha256.txt")
+
+
+COMMANDS = (accept, withdraw, rebuild, verify, trace, evidence)

@@ -1,0 +1,54 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from landing.errors import UsageError
+from landing.storage import replace
+
+
+def traced(lake, as_of=None, **where):
+    return [
+        (r.file[5:], r.version, r.status, r.line, r.bad) for r in lake.project.trace("feed", where, as_of=as_of).rows
+    ]
+
+
+def test_every_row_ever_delivered_is_shown_even_from_bad_rows_and_rejected_files(lake):
+    assert traced(lake, who="C1") == [
+        ("a.csv", 1, "replaced", 2, False),
+        ("a.csv", 2, "accepted", 2, False),
+        ("a.csv", 2, "accepted", 3, True),
+        ("a.csv", 2, "accepted", 4, True),
+        ("b.csv", 1, "rejected", 2, False),
+    ]
+
+
+def test_a_value_is_found_by_its_text_or_its_type_and_conditions_add_up(lake):
+    assert [row[1] for row in traced(lake, n="7")] == [1, 2]
+    assert traced(lake, day="2026-03-14") == traced(lake, DAY="14.03.2026") == [("a.csv", 2, "accepted", 2, False)]
+    assert traced(lake, n="7", day="") == [("a.csv", 1, "replaced", 2, False)]
+
+
+def test_as_of_shows_what_bronze_held_then(lake):
+    _, first_load, *_ = lake.project._ledger().records()
+    assert traced(lake, datetime(2020, 1, 1), who="C1") == []
+    assert traced(lake, first_load.at, who="C1") == [("a.csv", 1, "replaced", 2, False)]
+    assert traced(lake, datetime.now(UTC), who="C1") == [("a.csv", 2, "accepted", 2, False)]
+
+
+def test_a_file_that_cannot_be_searched_is_named(lake):
+    lake.put(b"who,n,day\nC1,1,\xff\n", "c.csv")
+    lake.run()
+    [unsearched] = lake.project.trace("feed", {"who": "C1"}).unsearched
+    assert unsearched.startswith("feed/c.csv")
+
+
+def test_an_edited_raw_copy_is_never_quoted(lake):
+    key = lake.project.status().deliveries[0].raw_path
+    replace(lake.project.lake, key, b"who,n,day\nC9,1,\n")
+    found = lake.project.trace("feed", {"who": "C9"})
+    assert (found.ok, found.rows) == (False, [])
+
+
+def test_an_unknown_column_is_a_mistake_and_not_an_empty_answer(lake):
+    with pytest.raises(UsageError, match="Did you mean who"):
+        traced(lake, whom="C1")

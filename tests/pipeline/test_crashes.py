@@ -1,0 +1,147 @@
+"""Every storage call fails in turn, and every step is overtaken in turn. The promises hold throughout."""
+
+from datetime import UTC, datetime
+from itertools import count
+
+import pytest
+
+from landing.errors import StorageError
+from tests.interrupted import At, Killed, fail, kill
+
+WHO = {"by": "data-owner", "reason": "Sent in error."}
+A1, A2, A3, B = [1, 2], [3, 4], [5, 6], [7]
+
+
+def loaded(world):
+    world.put("a.csv", *A1, "bad")
+    world.put("b.csv", *B)
+    world.project.run()
+
+
+def first_load(world):
+    world.put("a.csv", *A1, "bad")
+    world.put("b.csv", *B)
+    return lambda project: project.run()
+
+
+def replacement(world):
+    loaded(world)
+    world.put("a.csv", *A2)
+    return lambda project: project.run()
+
+
+def withdrawal(world):
+    loaded(world)
+    return lambda project: project.withdraw("feed", "feed/a.csv", **WHO)
+
+
+def rebuild(world):
+    loaded(world)
+    return lambda project: project.rebuild()
+
+
+# What bronze may hold of a.csv on the way, and in the end; then the statuses of its versions.
+STORIES = {
+    first_load: ([None, [A1]], ["accepted"]),
+    replacement: ([[A1], [A2]], ["replaced", "accepted"]),
+    withdrawal: ([[A1], None], ["withdrawn"]),
+    rebuild: ([[A1]], ["accepted"]),
+}
+
+
+def assert_whole(world, of_a, statuses):
+    assert world.bronze() == {"b.csv": [B]} | ({"a.csv": of_a} if of_a else {})
+    assert world.statuses() == [*(("a.csv", n, s) for n, s in enumerate(statuses, 1)), ("b.csv", 1, "accepted")]
+    verified = world.project.verify()
+    assert (verified.problems, verified.pending) == ([], [])
+    loads = world.table("meta/loads/loads.parquet")
+    assert sorted((row["file"][5:], row["version"], row["status"]) for row in loads) == world.statuses()
+
+
+@pytest.mark.parametrize("fault", [kill, fail])
+@pytest.mark.parametrize("story", STORIES)
+def test_a_failure_at_any_step_loses_nothing_and_doubles_nothing(new_world, story, fault):
+    of_a, statuses = STORIES[story]
+    steps = set()
+    for nth in count():
+        world = new_world(redelivery="replace", max_bad_rows=1)
+        command, at = story(world), At(nth, fault)
+        try:
+            command(world.watched(at))
+        except (Killed, StorageError):
+            assert at.fired
+        if not at.fired:
+            break
+        steps.add(at.fired)
+        bronze = world.bronze()
+        assert bronze.get("a.csv") in of_a, at.fired
+        assert bronze.get("b.csv") == [B] or (story is first_load and "b.csv" not in bronze)
+        assert not world.lake.stat("lake.json") or world.project.verify().problems == [], at.fired
+        assert command(world.project).ok
+        assert_whole(world, of_a[-1], statuses)
+    assert {f"{when} {name}" for when in ("before", "after") for name in ("park", "create", "publish")} <= steps
+
+
+@pytest.mark.parametrize("story", STORIES)
+def test_parked_files_that_are_lost_after_a_crash_are_made_again_from_raw(new_world, story):
+    world = new_world(redelivery="replace", max_bad_rows=1)
+    command = story(world)
+    with pytest.raises(Killed):
+        command(world.watched(lambda name, when: kill() if name in ("publish", "discard") else None))
+    assert world.project.verify().pending or story is rebuild
+    world.lake.sweep(datetime(9000, 1, 1, tzinfo=UTC))
+    assert world.project.run().ok
+    assert_whole(world, STORIES[story][0][-1], STORIES[story][1])
+
+
+@pytest.mark.parametrize("story", STORIES)
+def test_a_process_that_wakes_late_cannot_undo_what_overtook_it(new_world, story):
+    for nth in count():
+        world = new_world(redelivery="replace", max_bad_rows=1)
+
+        def overtake(world=world):
+            world.project.run()
+            world.put("a.csv", *A3)
+            assert world.project.run().ok
+
+        command, at = story(world), At(nth, overtake)
+        outcome = command(world.watched(at))
+        if not at.fired:
+            break
+        statuses = [status for name, _, status in world.statuses() if name == "a.csv"]
+        if statuses[-1] == "withdrawn":  # It read the ledger only after the new version came, so that is what it chose.
+            assert story is withdrawal
+            assert_whole(world, None, ["replaced", "withdrawn"])
+            continue
+        assert outcome.ok or "has been replaced" in outcome.refusals[0]
+        earlier = ["replaced"] * (1 + (story is replacement))
+        assert_whole(world, [A3], [*(["withdrawn"] if story is withdrawal and outcome.ok else earlier), "accepted"])
+    assert nth > 20
+
+
+def test_verify_raises_no_alarm_beside_a_run(new_world):
+    for nth in count():
+        world = new_world(redelivery="replace", max_bad_rows=1)
+        command = replacement(world)
+        world.put("c.csv", 9)
+        at = At(nth, lambda world=world, command=command: command(world.project))
+        assert world.watched(at).verify().problems == []
+        if not at.fired:
+            break
+    assert nth > 10
+
+
+def test_the_loser_of_a_race_does_not_read_its_file_again(new_world):
+    world = new_world()
+    world.put("a.csv", *A1)
+    world.project.land()
+    world.put("b.csv", *B)
+    calls = []
+
+    def watch(name, when):
+        calls.append((name, when))
+        if (name, when) == ("park", "after"):
+            world.project.land()
+
+    world.watched(watch).load()
+    assert (calls.count(("park", "after")), world.bronze()) == (2, {"a.csv": [A1], "b.csv": [B]})

@@ -1,0 +1,82 @@
+import getpass
+
+import pyarrow.parquet as pq
+import pytest
+
+from landing.errors import UsageError
+from landing.ledger import Decided, Rows
+from tests.manifests import col
+from tests.projects import failed
+
+COLUMNS = [col("id", "int")]
+WHO = {"by": "data-owner", "reason": "Confirmed."}
+
+
+def decisions(site):
+    return [
+        event for record in site.project._ledger().records() for event in record.events if isinstance(event, Decided)
+    ]
+
+
+def test_accepting_too_many_bad_rows_reads_to_the_end_and_leaves_them_in_quarantine(site):
+    site.load(COLUMNS, "id\n" + "x\n" * 1500 + "1\n")
+    [delivery] = site.project.accept("feed", "feed/a.csv", **WHO).deliveries
+    assert (delivery.rows, site.values("id"), len(site.rows("quarantine"))) == (Rows(1501, 1, 1500), [1], 1500)
+    assert "by data-owner" in delivery.fact("types").message
+    [decided] = decisions(site)
+    assert (decided.action, decided.reason, decided.os_user) == ("accept", "Confirmed.", getpass.getuser())
+
+
+@pytest.mark.parametrize("data", ["", "other\n1\n", b"id\n\xff\n"])
+def test_no_decision_loads_a_file_that_cannot_be_read(site, data):
+    site.load(COLUMNS, data)
+    outcome = site.project.accept("feed", "feed/a.csv", **WHO)
+    assert (outcome.exit_status, len(outcome.refusals), decisions(site), site.files("staging")) == (1, 1, [], [])
+
+
+def test_a_glob_decides_many_and_deciding_again_records_nothing(site):
+    site.put("id\n2\n", "b.csv")
+    site.put("id\n3\n", "other.csv")
+    site.load(COLUMNS, "id\n1\n")
+    for _ in range(2):
+        assert site.project.withdraw("feed", "FEED/?.csv", **WHO).ok
+    assert (site.values("id"), len(decisions(site)), len(site.files("bronze"))) == ([3], 2, 3)
+    assert len({pq.read_schema(path) for path in site.files("bronze")}) == 1
+
+
+def test_a_longer_version_does_not_bring_back_a_withdrawn_file_but_a_decision_does(site):
+    site.load(COLUMNS, "id\n1\n", redelivery="replace")
+    site.project.withdraw("feed", "feed/a.csv", **WHO)
+    assert "withdrawn" in failed(site.load(COLUMNS, "id\n1\n2\n", redelivery="replace"))["redelivery"]
+    site.project.accept("feed", "feed/a.csv", **WHO)
+    assert site.load(COLUMNS, "id\n1\n2\n3\n").status == "accepted"
+    assert site.values("id") == [1, 2, 3]
+
+
+def test_withdrawing_a_held_version_says_that_the_earlier_one_stays(site):
+    site.load(COLUMNS, "id\n1\n")
+    site.load(COLUMNS, "id\n2\n")
+    assert site.project.withdraw("feed", "feed/a.csv", **WHO).notices == ["Version 1 of feed/a.csv stays in bronze."]
+    assert (site.run().ok, site.values("id")) == (True, [1])
+
+
+def test_fixing_the_manifest_loads_the_newest_of_two_rejected_versions(site):
+    site.load(COLUMNS, "id\na\n")
+    site.load(COLUMNS, "id\nb\n")
+    site.manifest([col("id")])
+    assert (site.run().ok, site.values("id")) == (True, ["b"])
+
+
+@pytest.mark.parametrize(
+    ("file", "keys", "said"),
+    [
+        ("a.csv", {}, "Did you mean feed/a.csv"),
+        ("feed/a.csv", {"version": 2}, "no such version"),
+        ("feed/a.csv", {"reason": " "}, "empty"),
+    ],
+)
+def test_a_wrong_request_records_nothing(site, file, keys, said):
+    site.load(COLUMNS, "id\n1\n")
+    with pytest.raises(UsageError, match=said):
+        site.project.withdraw("feed", file, **WHO | keys)
+    assert decisions(site) == []
