@@ -14,6 +14,7 @@ _TYPES_OF_KEY = {
     **dict.fromkeys(("skip_rows", "footer_rows"), ("csv", "fixed", "xlsx")),
     **dict.fromkeys(("preamble", "trailer"), ("csv", "fixed")),
     "sheet": ("xlsx",),
+    "tombstones": ("jsonl", "json"),
 }
 
 
@@ -34,6 +35,7 @@ class Format(Section):
     unquoted_empty: Literal["text", "missing"] = "text"
     sheet: Text | None = None
     member: Text | None = None
+    tombstones: Literal["reject", "keep"] = "reject"
 
     @field_validator("encoding")
     @classmethod

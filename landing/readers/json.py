@@ -1,0 +1,110 @@
+"""One JSON array of objects, cut into its elements as it streams by."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+
+from landing.readers.base import OpenFile, Parse, Unacceptable
+from landing.readers.decode import decoded
+from landing.readers.lines import Offsets, too_long
+from landing.readers.objects import Records, read_objects
+from landing.readers.objects.marks import Scanner
+from landing.readers.objects.spans import SPACES
+
+_SPACES = SPACES.encode()
+_AGAIN = "Ask the supplier to send the file again."
+
+
+def read(file: OpenFile) -> Iterator[Parse]:
+    return read_objects(file, _records(file))
+
+
+def _records(file: OpenFile) -> Iterator[Records]:
+    chunks = decoded(file)
+    cutter = _Cutter(file)
+    for chunk in chain([_after_opening(chunks)], chunks):
+        yield from cutter.cut(chunk)
+    yield from cutter.finish()
+    file.layout.lines = None
+
+
+def _after_opening(chunks: Iterator[bytes]) -> bytes:
+    text = next(filter(None, (chunk.lstrip(_SPACES) for chunk in chunks)), b"")
+    if text.startswith(b"["):
+        return text[1:]
+    raise Unacceptable(
+        "readable",
+        f"The file {'starts with an object' if text.startswith(b'{') else 'does not start with ['}, but "
+        "`format.type: json` reads one array of objects. For an object on each line, set `format.type: jsonl`. "
+        "If the records are wrapped in an object or spread over lines, ask the supplier for a bare array.",
+    )
+
+
+class _Cutter:
+    """Takes what follows the opening bracket. It only finds where elements end; they are validated later."""
+
+    def __init__(self, file: OpenFile) -> None:
+        self._limit = file.manifest.limits.record_size
+        self._scanner = Scanner(file.manifest.limits.nesting)
+        list(self._scanner.scan(b"["))
+        self._unended: list[bytes] = []
+        self._unended_bytes = 0
+        self._number = 1
+        self._closed = False
+
+    def cut(self, chunk: bytes) -> Iterator[Records]:
+        if not self._closed:
+            ends = self._ends(chunk)
+            if len(ends):
+                yield from self._take(chunk, ends)
+                chunk, closer = chunk[ends[-1] + 1 :], chunk[ends[-1]]
+                self._closed = closer != ord(",")
+                if closer == ord("}"):
+                    raise Unacceptable("readable", f"A stray }} follows record {self._number - 1}. {_AGAIN}")
+        if not self._closed:
+            self._hold(chunk)
+        elif chunk.strip(_SPACES):
+            raise Unacceptable(
+                "readable",
+                f"Text follows the end of the array, after {self._number - 1:,} records. "
+                "`format.type: json` reads one array; ask the supplier for a file that holds nothing else.",
+            )
+
+    def finish(self) -> Iterator[Records]:
+        if self._closed:
+            return
+        if any(piece.strip(_SPACES) for piece in self._unended):  # What is wrong within it says more.
+            yield from self._take(b",", np.zeros(1, np.int64))
+        raise Unacceptable("readable", f"The array is cut short after record {self._number - 1}. {_AGAIN}")
+
+    def _ends(self, chunk: bytes) -> Offsets:
+        """The commas between elements, and the bracket that closes the array."""
+        ends = [np.empty(0, np.int64)]
+        for offsets, codes, _ in self._scanner.scan(chunk):
+            closers = np.flatnonzero((codes == ord("]")) | (codes == ord("}")))[:1]
+            stop = closers[0] if len(closers) else len(codes)
+            ends += [offsets[:stop][codes[:stop] == ord(",")], offsets[closers]]
+            if len(closers):
+                break
+        return np.concatenate(ends)
+
+    def _hold(self, piece: bytes) -> None:
+        self._unended.append(piece)
+        self._unended_bytes += len(piece)
+        if self._unended_bytes > self._limit:
+            raise too_long(f"Record {self._number}", self._limit)
+
+    def _take(self, chunk: bytes, ends: Offsets) -> Iterator[Records]:
+        spaced = bytearray(memoryview(chunk)[: ends[-1] + 1])
+        np.frombuffer(spaced, np.uint8)[ends] = ord(" ")
+        bounds = np.append(0, self._unended_bytes + ends + 1)
+        records = Records(b"".join([*self._unended, spaced]), bounds, self._number, are_lines=False)
+        self._unended, self._unended_bytes = [], 0
+        if self._number == len(records) == 1 and chunk[ends[0]] == ord("]") and not records.data.strip(_SPACES):
+            return
+        if (long := np.diff(bounds) > self._limit + 1).any():
+            yield records.part(0, int(long.argmax()))
+            raise too_long(records.place(int(long.argmax())), self._limit)
+        self._number += len(records)
+        yield records

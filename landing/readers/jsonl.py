@@ -1,0 +1,45 @@
+"""JSON Lines: one object on each line."""
+
+import re
+from collections.abc import Iterator
+
+from landing.readers.base import OpenFile, Parse, Unacceptable
+from landing.readers.lines import Lines, line_starts
+from landing.readers.objects import Records, read_objects
+from landing.readers.objects.records import is_json
+
+_OPENING_LINES = 100
+_OPENS_AN_ARRAY = re.compile(rb"\[\s*+(?:[]{]|$)")
+_IF_AN_ARRAY = "If the file is one JSON array, set `format.type: json`."
+
+
+def read(file: OpenFile) -> Iterator[Parse]:
+    return read_objects(file, _records(Lines(file)))
+
+
+def _records(lines: Lines) -> Iterator[Records]:
+    _check_opening(lines)
+    number = 1
+    for chunk in lines.rest():
+        records = Records(chunk, line_starts(chunk), number, are_lines=True)
+        number += len(records)
+        yield records
+
+
+def _check_opening(lines: Lines) -> None:
+    """Other kinds of JSON are refused whole. Within `max_bad_rows`, some of their lines might pass as records."""
+    filled = (line for index in range(_OPENING_LINES) if (line := lines.peek(index).strip()))
+    try:
+        first = next(filled, b"")
+    except Unacceptable as error:  # An array is often written on one line, which soon passes the limit.
+        if "limits.record_size" in str(error):
+            raise Unacceptable(error.fact, f"{error} {_IF_AN_ARRAY}") from None
+        raise
+    if _OPENS_AN_ARRAY.match(first) and not (is_json(first) and next(filled, b"")):
+        raise Unacceptable("readable", f"The file starts with an array, not with an object on a line. {_IF_AN_ARRAY}")
+    if first.startswith(b"{") and not is_json(first) and next(filled, b"").startswith((b'"', b",", b"}")):
+        raise Unacceptable(
+            "readable",
+            "The first object is spread over several lines, but `format.type: jsonl` reads one object from each line. "
+            "Ask the supplier for that, or for one array of objects (`format.type: json`).",
+        )

@@ -1,0 +1,67 @@
+"""JSON objects as rows: what the `jsonl` and `json` readers share, once they have cut a file into records.
+
+msgspec says which records are valid (`records`), and numpy finds where their keys and values lie (`marks`, `members`).
+No number is ever parsed: `cells` slices the values out as text. `keys` knows which column reads which key, and judges
+the keys of the whole file.
+"""
+
+import os
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+
+from landing.readers.base import Block, OpenFile, Parse, Unacceptable
+from landing.readers.objects.cells import as_block
+from landing.readers.objects.keys import Census, Level, plan
+from landing.readers.objects.records import Records
+from landing.readers.objects.survey import Survey, survey
+
+__all__ = ["Records", "read_objects"]
+
+_THREADS = min(os.cpu_count() or 1, 4)
+# Small records cost more memory than their bytes do, above all bad ones.
+_BLOCK_RECORDS = 1 << 16
+# Every key of a block becomes an array as long as the block, however few records have it.
+_BLOCK_CELLS = 1 << 22
+
+
+def read_objects(file: OpenFile, chunks: Iterator[Records]) -> Iterator[Parse]:
+    manifest, top = file.manifest, plan(file.manifest)
+    census = Census(manifest, top)
+    for found in _surveys(file, top, (part for chunk in chunks for part in chunk.parts(_BLOCK_RECORDS))):
+        census.add(found.records, found.keys)
+        if found.refusal:
+            raise found.refusal
+        most = max(_BLOCK_CELLS // max(len(found.keys), len(manifest.file_columns)), 1)
+        if len(found.records) <= most:
+            yield partial(as_block, found, manifest)
+        else:
+            yield from (partial(_parse, file, top, part) for part in found.records.parts(most))
+    census.close(file.layout)
+
+
+def _parse(file: OpenFile, top: Level, records: Records) -> Block:
+    return as_block(survey(records, top, file.manifest), file.manifest)
+
+
+def _surveys(file: OpenFile, top: Level, chunks: Iterator[Records]) -> Iterator[Survey]:
+    """In file order, from threads of their own: a `Parse` would come too late to tell a file's keys."""
+    running: deque[Future[Survey]] = deque()
+    refusal = None
+    with ThreadPoolExecutor(_THREADS) as pool:
+        while True:
+            try:
+                records = next(chunks)
+            except StopIteration:
+                break
+            except Unacceptable as error:  # It waits its turn, so that the file's first fault is the one reported.
+                refusal = error
+                break
+            running.append(pool.submit(survey, records, top, file.manifest))
+            while len(running) > (_THREADS if len(records.data) <= 2 * file.block_bytes else 0):
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    if refusal:
+        raise refusal

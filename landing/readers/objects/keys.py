@@ -1,0 +1,119 @@
+"""Which keys the manifest's columns read, and whether a file's keys agree with them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from landing.manifest import Column, Manifest, fold
+from landing.readers.base import Layout, Unacceptable
+from landing.readers.names import listed
+from landing.readers.objects import causes
+from landing.readers.objects.members import Values, split
+from landing.readers.objects.records import Records
+
+
+@dataclass(eq=False)
+class Level:
+    """The record itself, or an object in it that a `path` leads into. Its keys are folded."""
+
+    path: tuple[str, ...] = ()
+    columns: dict[str, list[Column]] = field(default_factory=dict)
+    nested: dict[str, "Level"] = field(default_factory=dict)
+
+    def reads(self, key: str) -> bool:
+        return fold(key) in self.columns or fold(key) in self.nested
+
+
+class Key(NamedTuple):
+    level: Level
+    name: str
+    """As in the file."""
+
+
+def plan(manifest: Manifest) -> Level:
+    top = Level()
+    for column in manifest.file_columns:
+        level = top
+        for parent in _route(column)[:-1]:
+            level = level.nested.setdefault(fold(parent), Level((*level.path, parent)))
+        for key in _last_keys(column):
+            level.columns.setdefault(key, []).append(column)
+    return top
+
+
+def _route(column: Column) -> list[str]:
+    return column.path.split(".") if column.path else [column.name]
+
+
+def _last_keys(column: Column) -> set[str]:
+    return {fold(name) for name in (_route(column)[-1], *column.aliases)}
+
+
+class Census:
+    """The keys of a file, which stand in for a header. It takes the records in order."""
+
+    def __init__(self, manifest: Manifest, top: Level) -> None:
+        self._manifest, self._top = manifest, top
+        self._seen: set[Key] = set()
+
+    def add(self, records: Records, keys: dict[Key, int]) -> None:
+        """`keys` gives the index of the first record that has each."""
+        limit = self._manifest.limits.columns
+        for key in sorted(keys.keys() - self._seen, key=lambda key: (keys[key], key.level.path, key.name)):
+            self._seen.add(key)
+            if len(self._seen) > limit:
+                raise Unacceptable("readable", f"{records.place(keys[key])} {causes.too_many_keys(limit)}")
+            if self._manifest.extra_columns == "reject" and key.level is self._top and not key.level.reads(key.name):
+                raise self._unknown_keys(records.part(keys[key], keys[key] + 1))
+
+    def close(self, layout: Layout) -> None:
+        """A column that no record has is refused if some unread key could be meant for it, and else only warns."""
+        unsent: list[str] = []
+        doubtful: list[str] = []
+        for column, has_unread_keys in self._lacking():
+            if column.optional:
+                layout.absent.append(column.name)
+            else:
+                (doubtful if has_unread_keys else unsent).append(column.path or column.name)
+        if doubtful:
+            raise Unacceptable(
+                "header",
+                f"No record has {listed(doubtful)}, while there are keys that no column reads. Check the column's "
+                "name or `path`, list another name under its `aliases`, or mark it `optional`.",
+            )
+        if unsent:
+            layout.description = f"an absent key is NULL, and no record has {listed(unsent)}"
+            layout.warnings.append(
+                f"No record has {listed(unsent)}, which is therefore NULL in every row. "
+                "If that is expected, mark the column `optional`."
+            )
+
+    def _lacking(self) -> Iterator[tuple[Column, bool]]:
+        """An object that was always null or empty lacks nothing: a file of only deletes has no `after.id`."""
+        seen: dict[Level, set[str]] = defaultdict(set)
+        for level, name in self._seen:
+            seen[level].add(fold(name))
+        unread = {level for level, names in seen.items() if not all(map(level.reads, names))}
+        for column in self._manifest.file_columns:
+            level, wanted = self._top, _last_keys(column)
+            for parent in map(fold, _route(column)[:-1]):
+                if parent not in seen[level]:
+                    wanted = {parent}
+                    break
+                level = level.nested[parent]
+            if seen[level] and not wanted & seen[level]:
+                yield column, level in unread
+
+    def _unknown_keys(self, record: Records) -> Unacceptable:
+        names = split(Values(np.zeros(1, np.int64), record.values()), self._manifest.limits)
+        unknown = [name for name in names if not self._top.reads(name)]
+        # Keys may be data, as in a map by account number, unless most of them are the manifest's.
+        shown = listed(unknown) if 2 * len(unknown) < len(names) else f"{len(unknown):,} of its {len(names):,} keys"
+        return Unacceptable(
+            "header",
+            f"{record.place(0)}: the manifest does not know {shown}. Add to its columns or their `aliases`, "
+            "or set `extra_columns: keep`.",
+        )

@@ -1,0 +1,80 @@
+"""Finding the outermost brackets, commas and colons of JSON text, without a look at each byte in Python."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from landing.readers.lines import Offsets
+from landing.readers.objects.spans import Codes, Mask
+
+WINDOW_BYTES = 1 << 20
+
+_STEPS = np.zeros(256, np.int8)
+_STEPS[list(b"[{")], _STEPS[list(b"]}")] = 1, -1
+
+
+class Marks(NamedTuple):
+    """The brackets of the outermost values, and the commas and colons directly within them."""
+
+    offsets: Offsets
+    codes: Codes
+    too_deep: int | None
+    """The offset of the first bracket past the nesting limit."""
+
+
+class Scanner:
+    """Takes one text in pieces that may end anywhere."""
+
+    def __init__(self, nesting: int) -> None:
+        self._nesting = nesting
+        self._depth, self._in_string, self._in_escape = 0, False, False
+
+    def scan(self, data: bytes) -> Iterator[Marks]:
+        """A window at a time, so that a huge nested value takes little memory."""
+        for start in range(0, len(data), WINDOW_BYTES):
+            codes = np.frombuffer(self._without_escapes(data[start : start + WINDOW_BYTES]), np.uint8)
+            offsets = np.flatnonzero(self._outside_strings(codes, _is_mark(codes)))
+            yield self._outermost(offsets + start, codes.take(offsets))
+
+    def _without_escapes(self, text: bytes) -> bytes:
+        """Of the same length, and with only the quotes that open or close a string."""
+        if self._in_escape and text[:1] in b'\\"':
+            text = b"_" + text[1:]
+        if b"\\" in text:
+            text = text.replace(b"\\\\", b"__").replace(b'\\"', b"__")
+        self._in_escape = text.endswith(b"\\")
+        return text
+
+    def _outside_strings(self, codes: Codes, marks: Mask) -> Mask:
+        """A byte is in a string if an odd number of quotes come before it. That is worked out for 64 at a time."""
+        inside = _bits(codes == ord('"'))
+        for shift in (1, 2, 4, 8, 16, 32):
+            inside ^= inside << shift
+        odd = inside >> 63
+        odd_after = np.bitwise_xor.accumulate(odd) ^ np.uint64(self._in_string)
+        inside ^= -(odd_after ^ odd)
+        self._in_string = bool(odd_after[-1])
+        return np.unpackbits((_bits(marks) & ~inside).view(np.uint8), bitorder="little").view(np.bool_)
+
+    def _outermost(self, offsets: Offsets, codes: Codes) -> Marks:
+        if not len(codes):
+            return Marks(offsets, codes, None)
+        steps = _STEPS.take(codes)
+        depths = np.cumsum(steps, dtype=np.int32) + self._depth
+        self._depth, deepest = int(depths[-1]), depths.max()
+        too_deep = int(offsets[np.argmax(depths > self._nesting)]) if deepest > self._nesting else None
+        wanted = depths + (steps < 0) <= 1
+        return Marks(offsets, codes, too_deep) if wanted.all() else Marks(offsets[wanted], codes[wanted], too_deep)
+
+
+def _is_mark(codes: Codes) -> Mask:
+    braces = codes | 32  # This turns square brackets into curly ones.
+    marks: Mask = (codes == ord(",")) | (codes == ord(":")) | (braces == ord("{")) | (braces == ord("}"))
+    return marks
+
+
+def _bits(mask: Mask) -> NDArray[np.uint64]:
+    packed = np.packbits(mask, bitorder="little")
+    return np.concatenate((packed, np.zeros(-len(packed) % 8, np.uint8))).view("<u8")

@@ -1,0 +1,90 @@
+"""A run of records, and which of them are valid JSON."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from landing.readers.lines import Offsets
+from landing.readers.objects import causes
+from landing.readers.objects.marks import Scanner
+from landing.readers.objects.spans import SPACES, Mask, Spans
+
+# As Raw a value is checked but not built, so a number may have any size.
+_CHECKER = msgspec.json.Decoder(msgspec.Raw)
+# msgspec recurses, within Python's limit.
+_SAFE_DEPTH = 100
+
+
+@dataclass(frozen=True)
+class Records:
+    """Lines, or an array's elements, with only white space between them."""
+
+    data: bytes
+    bounds: Offsets
+    """Where each record starts, then where the last ends."""
+    first: int
+    """The number of the first one."""
+    are_lines: bool
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def part(self, start: int, stop: int) -> "Records":
+        bounds = self.bounds[start : stop + 1]
+        return Records(self.data[bounds[0] : bounds[-1]], bounds - bounds[0], self.first + start, self.are_lines)
+
+    def parts(self, most: int) -> Iterator["Records"]:
+        return (self.part(start, start + most) for start in range(0, len(self), most))
+
+    def values(self) -> Spans:
+        """Empty for a blank line."""
+        return Spans(self.data, self.bounds[:-1], self.bounds[1:]).trimmed()
+
+    def text(self, index: int) -> str:
+        text = self.data[self.bounds[index] : self.bounds[index + 1]].decode()
+        return text.rstrip("\r\n") if self.are_lines else text.strip(SPACES)
+
+    def place(self, index: int) -> str:
+        return f"{'Line' if self.are_lines else 'Record'} {self.first + index}"
+
+
+def is_json(text: bytes) -> bool:
+    try:
+        _CHECKER.decode(text)
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return True
+
+
+def valid(values: Spans, nesting: int) -> Mask:
+    """Which are one whole JSON value each. The nesting of all but the valid objects is checked here."""
+    lengths = values.ends - values.starts
+    ok: Mask = lengths > 0
+    if not _all_valid(values.data, lengths[ok]):
+        ok = np.array([is_json(text) for text in values.texts().cast("binary").to_pylist()], np.bool_)
+    for index in np.flatnonzero((lengths > min(nesting, _SAFE_DEPTH)) & ~(ok & (values.firsts() == ord("{")))).tolist():
+        _check_nesting(values.data[values.starts[index] : values.ends[index]], index, nesting)
+    return ok
+
+
+def _all_valid(data: bytes, lengths: Offsets) -> bool:
+    """msgspec does not mind where lines end, so the values that it finds must be as long as the records."""
+    try:
+        found = _CHECKER.decode_lines(data)
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return np.array_equal(np.fromiter(map(len, found), np.int64, len(found)), lengths)
+
+
+def _check_nesting(text: bytes, index: int, nesting: int) -> None:
+    may_be_deep = text.count(b"[") + text.count(b"{") > nesting
+    if may_be_deep and any(marks.too_deep is not None for marks in Scanner(nesting).scan(text)):
+        raise causes.Halt(index, causes.too_deep(nesting))
+    try:
+        _CHECKER.decode(text)
+    except RecursionError:
+        raise causes.Halt(index, causes.TOO_DEEP_TO_CHECK) from None
+    except msgspec.DecodeError:
+        return

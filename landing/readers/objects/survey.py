@@ -1,0 +1,108 @@
+"""Where in a run of records each column's values lie, and which records are bad."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow.compute as pc
+
+from landing.manifest import Manifest, fold
+from landing.readers.base import Unacceptable
+from landing.readers.lines import Offsets
+from landing.readers.objects import causes
+from landing.readers.objects.keys import Key, Level
+from landing.readers.objects.members import Values, split
+from landing.readers.objects.records import Records, valid
+from landing.readers.objects.spans import MAX_TEXT_BYTES, Mask, Spans
+
+# Kafka Connect wraps a tombstone in this when it writes schemas.
+_WRAPPED_TOMBSTONE = r'^\{\s*"(schema"\s*:\s*null\s*,\s*"payload|payload"\s*:\s*null\s*,\s*"schema)"\s*:\s*null\s*\}$'
+
+
+@dataclass
+class Survey:
+    records: Records
+    blank: Mask
+    faults: dict[int, str] = field(default_factory=dict)
+    """Causes, by the record's index."""
+    cells: dict[str, list[Values]] = field(default_factory=lambda: defaultdict(list))
+    """By column, one entry for each way in which the file names it."""
+    extras: dict[str, list[Values]] = field(default_factory=lambda: defaultdict(list))
+    keys: dict[Key, int] = field(default_factory=dict)
+    """The first record that has each."""
+    refusal: Unacceptable | None = None
+    """About the record that follows these."""
+
+    def blame(self, indices: Offsets, cause: str) -> None:
+        for index in indices.tolist():
+            self.faults.setdefault(index, cause)
+
+
+def survey(records: Records, top: Level, manifest: Manifest) -> Survey:
+    try:
+        return _survey(records, top, manifest)
+    except causes.Halt as halt:
+        index, cause = halt.index, halt.cause
+    # An earlier record may hold a fault of another kind, and the first one counts wherever the blocks end.
+    before = survey(records.part(0, index), top, manifest)
+    before.refusal = before.refusal or Unacceptable("readable", f"{records.place(index)} {cause}")
+    return before
+
+
+def _survey(records: Records, top: Level, manifest: Manifest) -> Survey:
+    if len(records.data) > MAX_TEXT_BYTES:
+        raise causes.Halt(int(np.diff(records.bounds).argmax()), causes.TOO_LONG_TO_HOLD)
+    spans = records.values()
+    found = Survey(records, blank=spans.starts == spans.ends)
+    ok = valid(spans, manifest.limits.nesting)
+    if not records.are_lines and not ok.all():
+        raise causes.Halt(int(ok.argmin()), causes.BREAKS_THE_ARRAY)
+    is_object, is_null = ok & (spans.firsts() == ord("{")), ok & (spans.firsts() == ord("n"))
+    found.blame(np.flatnonzero(~ok & ~found.blank), causes.MALFORMED)
+    found.blame(np.flatnonzero(ok & ~is_object & ~is_null), causes.NOT_AN_OBJECT)
+    if manifest.format.tombstones == "keep":
+        is_object &= ~_wrapped_tombstones(spans)
+    else:
+        found.blame(np.flatnonzero(is_null), causes.TOMBSTONE)
+    objects = Values(np.arange(len(records)), spans).only(is_object)
+    alone = (is_object | found.blank).all()
+    _enter(found, top, objects if alone else objects.packed(), manifest, manifest.extra_columns == "keep")
+    for name, values in sorted(found.cells.items()):
+        found.blame(_repeats(values), causes.two_keys(name))
+    for values in found.extras.values():
+        found.blame(_repeats(values), causes.REPEATED_KEY)
+    return found
+
+
+def _enter(found: Survey, level: Level, objects: Values, manifest: Manifest, keeps_unread: bool) -> None:
+    members = sorted(split(objects, manifest.limits).items())
+    parents: dict[Level, list[Values]] = defaultdict(list)
+    for name, values in members:
+        key, first = Key(level, name), int(values.records[0])
+        found.keys[key] = min(first, found.keys.get(key, first))
+        found.blame(values.records[1:][values.records[1:] == values.records[:-1]], causes.REPEATED_KEY)
+    for name, values in members:
+        columns, nested = level.columns.get(fold(name), []), level.nested.get(fold(name))
+        for column in columns:
+            found.cells[column.name].append(values)
+        if nested:
+            parents[nested].append(values)
+            kinds = values.spans.firsts()
+            is_object, path = kinds == ord("{"), ".".join(nested.path)
+            found.blame(values.records[~is_object & (kinds != ord("n"))], causes.no_object_at(path))
+            _enter(found, nested, values.only(is_object).packed(), manifest, keeps_unread and not columns)
+        elif keeps_unread and not columns:
+            found.extras[".".join((*level.path, name))].append(values)
+    for nested in level.nested.values():
+        found.blame(_repeats(parents[nested]), causes.two_keys(".".join(nested.path)))
+
+
+def _repeats(spellings: list[Values]) -> Offsets:
+    """The records that are in more than one of these."""
+    if len(spellings) < 2:
+        return np.empty(0, np.int64)
+    return np.flatnonzero(np.bincount(np.concatenate([values.records for values in spellings])) > 1)
+
+
+def _wrapped_tombstones(spans: Spans) -> Mask:
+    return np.asarray(pc.match_substring_regex(spans.texts(), _WRAPPED_TOMBSTONE), np.bool_)
