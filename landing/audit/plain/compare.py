@@ -1,0 +1,94 @@
+"""Walking through raw, bronze and quarantine side by side, in line order."""
+
+from collections.abc import Iterator
+from importlib import import_module
+
+from landing.audit.plain.cells import Cells, same
+from landing.audit.plain.record import Raw, Record
+from landing.audit.plain.tables import Row, Table
+from landing.audit.plain.text import preamble
+from landing.manifest.globs import compile_glob
+
+_LINE = "_source_line"
+
+
+class Comparison:
+    """Of one delivery. No difference quotes a cell, or a name that only the file has."""
+
+    def __init__(self, raw: Raw) -> None:
+        self._raw = raw
+        self._columns = [Cells(column, raw.manifest.format) for column in raw.manifest.columns]
+        self._constants = _constants(raw)
+        self.records = self.rows_compared = 0
+
+    def differences(self, bronze: Table, quarantine: Table | None, *, all_known: bool) -> Iterator[str]:
+        """Unless `all_known`, a record that is in neither file is taken as quarantined, and only counted."""
+        good = _Queue(bronze.rows([*(column.name for column in self._columns), _LINE, "_original"]))
+        bad = _Queue(quarantine.rows([_LINE, "_text"]) if quarantine else iter(()))
+        for record in import_module(f"landing.audit.plain.{self._raw.manifest.format.type}").records(self._raw):
+            self.records += 1
+            yield from _strays(good, bad, record.line)
+            row, bad_row = good.take(record.line), bad.take(record.line)
+            if row:
+                self.rows_compared += 1
+                yield from self._row_differences(record, row)
+            if row and bad_row:
+                yield f"line {record.line}: the record is in bronze and in quarantine too"
+            elif bad_row and record.text is not None and bad_row["_text"] != record.text:
+                yield f"line {record.line}: `_text` in quarantine is not the record"
+            elif not row and not bad_row and all_known:
+                yield f"line {record.line}: the record is in neither bronze nor quarantine, or is out of order"
+        yield from _strays(good, bad, None)
+
+    def _row_differences(self, record: Record, row: Row) -> Iterator[str]:
+        if record.cells is None:
+            yield f"line {record.line}: the record does not split into the manifest's columns"
+            return
+        cells, kept = record.cells | self._constants, row["_original"] or []
+        for column in self._columns:
+            cell = cells.get(column.name)
+            try:
+                reading, must_keep = column.read(cell)
+            except (ValueError, ArithmeticError):
+                yield f"line {record.line}, {column.name}: the cell in raw has no exact reading under the manifest"
+                continue
+            if not same(row[column.name], reading):
+                yield f"line {record.line}, {column.name}: the value is not what the cell in raw says"
+            elif must_keep and (column.name, cell) not in kept:
+                yield f"line {record.line}, {column.name}: `_original` lacks the text that the value loses"
+        if kept or record.extras:
+            if not {*record.extras} <= {*kept}:
+                yield f"line {record.line}: `_original` lacks the cell of an extra column"
+            if not {*kept} <= {*record.extras, *cells.items()} or len({*kept}) < len(kept):
+                yield f"line {record.line}: `_original` holds text that is not in raw"
+
+
+def _constants(raw: Raw) -> dict[str, str | None]:
+    """The cells that all rows take from the file's path and preamble."""
+    outside = [column for column in raw.manifest.columns if column not in raw.manifest.file_columns]
+    if not outside:
+        return {}
+    captured = compile_glob(raw.manifest.files).fullmatch(raw.file)
+    origins = {"path": captured.groupdict() if captured else {}, "preamble": preamble(raw)[1]}
+    return {column.name: origins[getattr(column, "origin")].get(column.name) for column in outside}  # noqa: B009
+
+
+class _Queue:
+    def __init__(self, rows: Iterator[Row]) -> None:
+        self._rows, self._first = rows, next(rows, None)
+
+    def take(self, line: int) -> Row | None:
+        return self._pop() if self._first and self._first[_LINE] == line else None
+
+    def take_before(self, line: int | None) -> Row | None:
+        return self._pop() if self._first and (line is None or (self._first[_LINE] or 0) < line) else None
+
+    def _pop(self) -> Row | None:
+        row, self._first = self._first, next(self._rows, None)
+        return row
+
+
+def _strays(good: _Queue, bad: _Queue, before: int | None) -> Iterator[str]:
+    for folder, queue in (("bronze", good), ("quarantine", bad)):
+        while row := queue.take_before(before):
+            yield f"line {row[_LINE]}: a row in {folder} is doubled or out of order, or no record starts on its line"

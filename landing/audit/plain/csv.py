@@ -1,0 +1,143 @@
+"""Delimited text, a token at a time. Python's csv module knows neither long delimiters nor which cells were quoted."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice, tee
+from typing import NamedTuple
+
+from landing.audit.plain.record import Header, Names, Raw, Record, Unreadable
+from landing.audit.plain.text import Line, body, is_blank, lines, lines_above, without_end
+from landing.manifest import Manifest
+
+_DELIMITERS = (",", ";", "\t", "|", ", ")
+_HEADER_LINES = 100
+_LINE_ENDS = ("\r\n", "\n", "\r")
+
+
+def records(raw: Raw) -> Iterator[Record]:
+    form = raw.manifest.format
+    if form.header:
+        above, delimiter, names = _find_header(raw)
+    else:
+        above, delimiter, names = lines_above(raw), form.delimiter or ",", [c.name for c in raw.manifest.file_columns]
+    header = Header(names, raw.manifest)
+    for first, _, text, cells in _Splitter(body(raw, above, delimiter), delimiter, raw.manifest):
+        is_the_only_cell = header.width == 1 and cells is not None and len(cells) == 1
+        if is_the_only_cell or not is_blank(text, delimiter):
+            yield header.record(first, text, cells)
+
+
+def _find_header(raw: Raw) -> tuple[int, str, list[str]]:
+    """Its last line, its delimiter and its names."""
+    form, known = raw.manifest.format, Names(raw.manifest)
+    delimiters = [form.delimiter] if form.delimiter else _DELIMITERS
+    longest = _HEADER_LINES + sum(name.count("\n") for c in raw.manifest.columns for name in (c.name, *c.aliases))
+    source = lines(raw, form.skip_rows)
+    for _ in range(_HEADER_LINES):
+        found = []
+        for delimiter in delimiters:
+            source, ahead = tee(source)
+            for _, last, _, cells in islice(_Splitter(islice(ahead, longest), delimiter, raw.manifest), 1):
+                names = [cell or "" for cell in cells or ()]
+                if (count := known.count_as_header(names)) and (len(names) > 1 or delimiter == delimiters[0]):
+                    found.append(((count, delimiter == ", "), (last, delimiter, names)))
+        if found:
+            return max(found, key=lambda reading: reading[0])[1]
+        next(source, None)
+    raise Unreadable("no line is the header")
+
+
+class _Split(NamedTuple):
+    first_line: int
+    last_line: int
+    text: str
+    cells: list[str | None] | None
+    """None if the quoting is broken."""
+
+
+class _Stretch(NamedTuple):
+    """A line, with those that escaped line ends join to it."""
+
+    first_line: int
+    last_line: int
+    text: str
+    end: str
+
+
+class _Splitter:
+    def __init__(self, source: Iterator[Line], delimiter: str, manifest: Manifest) -> None:
+        form = manifest.format
+        self._source, self._delimiter, self._quote = source, delimiter, form.quote
+        self._longest = manifest.limits.record_size
+        self._bare_empty = None if form.unquoted_empty == "missing" else ""
+        marks = [mark for mark in (delimiter, form.quote, *_LINE_ENDS) if mark]
+        escape = form.escape if form.escape != form.quote else None
+        self._escaped = {escape + mark: mark for mark in (escape, *marks)} if escape else {}
+        self._tokens = re.compile(f"({'|'.join(map(re.escape, [*self._escaped, *marks]))})").split
+        self._read_ahead: deque[_Stretch] = deque()
+        self._given_up_at = 0
+
+    def __iter__(self) -> Iterator[_Split]:
+        while first := self._next():
+            if self._escaped or (self._quote and self._quote in first.text):
+                yield self._split(first)
+            else:
+                cells = [cell or self._bare_empty for cell in first.text.split(self._delimiter)]
+                yield _Split(first.first_line, first.last_line, first.text, cells)
+
+    def _next(self) -> _Stretch | None:
+        if self._read_ahead:
+            return self._read_ahead.popleft()
+        joined: list[str] = []
+        for number, line in self._source:
+            if not (self._escaped and line.endswith(_LINE_ENDS) and self._tokens(line)[-2] in self._escaped):
+                text = without_end(line)
+                return _Stretch(number - len(joined), number, "".join([*joined, text]), line[len(text) :])
+            joined.append(line)
+        return _Stretch(number - len(joined) + 1, number, "".join(joined), "") if joined else None
+
+    def _split(self, first: _Stretch) -> _Split:
+        taken = [first]
+        cells = self._cells(self._tokens_from(taken))
+        if cells is None:  # Broken quoting costs only its first line.
+            self._given_up_at = max(self._given_up_at, taken[-1].first_line)
+            self._read_ahead.extendleft(reversed(taken[1:]))
+            del taken[1:]
+        text = "".join(stretch.text + stretch.end for stretch in taken[:-1]) + taken[-1].text
+        return _Split(first.first_line, taken[-1].last_line, text, cells)
+
+    def _tokens_from(self, taken: list[_Stretch]) -> Iterator[str]:
+        """For as long as they are asked for, adding to `taken`. An empty token is a line end that is yet to be read."""
+        size = 0
+        while True:
+            stretch = taken[-1]
+            yield from filter(None, self._tokens(stretch.text))
+            yield ""
+            size += len(stretch.text) + len(stretch.end)
+            # A quote was followed through these lines before and never closed, so this one cannot close either.
+            if stretch.first_line < self._given_up_at or size > self._longest or not (more := self._next()):
+                return
+            yield stretch.end
+            taken.append(more)
+
+    def _cells(self, tokens: Iterator[str]) -> list[str | None] | None:
+        cells: list[str | None] = []
+        held: list[str] = []
+        state = "start"
+        for token in tokens:
+            if state != "quoted" and token in ("", self._delimiter):
+                cells.append(self._bare_empty if state == "start" else "".join(held))
+                if not token:
+                    return cells
+                held, state = [], "start"
+            elif token == self._quote and state != "bare":
+                if state == "closed":  # It had not closed after all: the quote is doubled.
+                    held.append(token)
+                state = "closed" if state == "quoted" else "quoted"
+            elif state == "closed":
+                return None
+            else:
+                held.append(self._escaped.get(token, token))
+                state = "bare" if state == "start" else state
+        return None

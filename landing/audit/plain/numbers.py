@@ -1,0 +1,59 @@
+"""The number that a cell spells."""
+
+import base64
+import math
+import re
+from decimal import Decimal
+
+from landing.manifest import Column, Format
+
+_SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+_NUMBER = re.compile(r"([+-]?)(?=\.?[0-9])([0-9]*)(\.[0-9]*)?([eE][+-]?[0-9]+)?")
+_WORD = re.compile(r"[+-]?(nan|inf|infinity)", re.IGNORECASE)
+
+
+class Numbers:
+    def __init__(self, column: Column, form: Format) -> None:
+        self._column, self._kind, self._point = column, column.kind, form.decimal
+        marks = form.thousands and re.escape(_SPACES if form.thousands in _SPACES else form.thousands)
+        self._grouped = re.compile(f"^([+-]?[1-9][0-9]{{0,2}})((?:[{marks}][0-9]{{3}})+)(?![0-9])") if marks else None
+
+    def as_sent(self, text: str) -> tuple[Decimal | float, bool]:
+        """Like `built_in`, for a cell in the supplier's notation."""
+        if self._column.formats:
+            units = int.from_bytes(base64.b64decode(text, validate=True), signed=True)
+            scale = self._column.parsed_type.scale if self._column.implied_scale is None else self._column.implied_scale
+            return Decimal(f"{units}e-{scale}"), False
+        if self._column.negative == "trailing" and text[-1] in "+-":
+            text = text[-1] + text[:-1]
+        elif self._column.negative == "brackets" and text[0] == "(" and text[-1] == ")":
+            text = "-" + text[1:-1]
+        if self._grouped:
+            text = self._grouped.sub(lambda found: found[1] + re.sub("[^0-9]", "", found[2]), text)
+        if self._point != "." and "." in text:
+            raise ValueError("a point that is neither mark")
+        return self.built_in(text.replace(self._point, "."))
+
+    def built_in(self, text: str) -> tuple[Decimal | float, bool]:
+        """The value, and whether it loses something of the text."""
+        if self._kind == "float" and _WORD.fullmatch(text):
+            return float(text), False
+        if not (found := _NUMBER.fullmatch(text)):
+            raise ValueError("not a number")
+        sign, whole, fraction, exponent = found.groups("")
+        scale = self._column.implied_scale
+        if (exponent and self._kind == "int") or (scale is not None and (fraction or exponent)):
+            raise ValueError("could be meant in two ways")
+        digits = Decimal(sign + whole + fraction)
+        # Decimals are only built from text and compared, since arithmetic on them rounds.
+        number = Decimal(text if scale is None else f"{text}e-{scale}") if digits else digits
+        if self._kind == "float":
+            return _nearest_float(number)
+        return number, self._kind == "int" and len(whole) > 1 and whole[0] == "0"
+
+
+def _nearest_float(number: Decimal) -> tuple[float, bool]:
+    nearest = float(number)
+    if math.isinf(nearest) or (number and not nearest):
+        raise ValueError("beyond a float's range")
+    return nearest, Decimal(repr(nearest)) != number

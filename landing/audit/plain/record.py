@@ -1,0 +1,64 @@
+"""What each format's module takes and gives."""
+
+from collections.abc import Callable, Sequence
+from typing import BinaryIO, NamedTuple
+
+from landing.manifest import Manifest, fold
+
+
+class Unreadable(Exception):
+    """There is no exact reading. The message quotes nothing from the file."""
+
+
+class Raw(NamedTuple):
+    open: Callable[[], BinaryIO]
+    file: str
+    """The name as delivered, relative to the inbox."""
+    manifest: Manifest
+
+
+class Record(NamedTuple):
+    line: int
+    text: str | None
+    """Without the line end. None in a format whose records are not text."""
+    cells: dict[str, str | None] | None
+    """By the manifest's names; a cell that is absent is None or left out. None if the record does not split."""
+    extras: Sequence[tuple[str, str]] = ()
+    """The cells that no column claims, by their names in the file."""
+
+
+class Names:
+    """Which column a name in a file stands for."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        self._manifest = manifest
+        self._owners = {fold(name): c.name for c in manifest.file_columns for name in (c.name, *c.aliases)}
+
+    def owner(self, name: str) -> str | None:
+        return self._owners.get(fold(name))
+
+    def count_as_header(self, names: Sequence[str]) -> int:
+        """How many columns these names find, or 0 if they cannot be the header."""
+        found = [owner for name in names if (owner := self.owner(name))]
+        others = [name.strip() for name in names if name.strip() and not self.owner(name)]
+        needed = {column.name for column in self._manifest.file_columns if not column.optional}
+        each_once = len({*found}) == len(found) and len({*others}) == len(others)
+        others_allowed = not others or self._manifest.extra_columns == "keep"
+        return len(found) if needed <= {*found} and each_once and others_allowed else 0
+
+
+class Header:
+    """Gives each cell of a record to the name above it."""
+
+    def __init__(self, names: Sequence[str], manifest: Manifest) -> None:
+        owners = [*map(Names(manifest).owner, names)]
+        self.width = len(names)
+        self._columns = [(owner, at) for at, owner in enumerate(owners) if owner]
+        self._extras = [(name.strip(), at) for at, name in enumerate(names) if name.strip() and not owners[at]]
+        self._nameless = [at for at, name in enumerate(names) if not name.strip()]
+
+    def record(self, line: int, text: str | None, cells: Sequence[str | None] | None) -> Record:
+        if cells is None or len(cells) != self.width or any((cells[at] or "").strip() for at in self._nameless):
+            return Record(line, text, None)
+        extras = [(name, cell) for name, at in self._extras if (cell := cells[at]) is not None]
+        return Record(line, text, {name: cells[at] for name, at in self._columns}, extras)
