@@ -27,11 +27,35 @@ class Breach(NamedTuple):
 def _tests(column: Column) -> Iterator[tuple[str, str, Test]]:
     """Each constraint's key, what is said of a cell that breaks it, and its test of values that are not missing."""
 
-    def named(texts: tuple[str, ...], like: pa.Array) -> pa.Array:
-        return pa.array([column.value(text) for text in texts], like.type)
+    def one(text: str, like: pa.Array) -> pa.Scalar:
+        return pa.scalar(column.value(text), like.type)
+
+    def among(texts: tuple[str, ...], values: pa.Array) -> pa.Array:
+        if column.kind == "float":
+            values = pc.add(values, 0.0)  # Turns -0.0 into 0.0, which a set would tell apart.
+        return pc.is_in(values, pa.array([column.value(text) for text in texts], values.type))
 
     if allowed := column.allowed:
-        yield "allowed", "is not in `allowed`", lambda values: pc.is_in(values, named(allowed, values))
+        yield "allowed", "is not in `allowed`", lambda values: among(allowed, values)
+    if forbidden := column.forbidden:
+        yield "forbidden", "is in `forbidden`", lambda values: pc.invert(among(forbidden, values))
+    if least := column.min:
+        yield "min", f"is not at least `min` ({least})", lambda values: pc.greater_equal(values, one(least, values))
+    if most := column.max:
+        yield "max", f"is not at most `max` ({most})", lambda values: pc.less_equal(values, one(most, values))
+    if (shortest := column.min_length) is not None:
+        said = f"has fewer characters than `min_length` ({shortest})"
+        yield "min_length", said, lambda values: pc.greater_equal(pc.utf8_length(values), shortest)
+    if (longest := column.max_length) is not None:
+        said = f"has more characters than `max_length` ({longest})"
+        yield "max_length", said, lambda values: pc.less_equal(pc.utf8_length(values), longest)
+    if pattern := column.pattern:
+        yield "pattern", "does not match `pattern`", lambda values: matching(values, pattern)
+
+
+def matching(values: pa.Array, pattern: str) -> pa.Array:
+    """With RE2, so that no cell can make a pattern slow. Raises ArrowInvalid for what RE2 does not have."""
+    return pc.match_substring_regex(values, f"^(?:{pattern})$")
 
 
 def pandera_schema(manifest: Manifest) -> "pandera.DataFrameSchema":

@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from landing.manifest.scalars import Count, Mistake, Section, Text, Zone
+from landing.manifest.scalars import Count, Mistake, Pattern, Section, Share, Text, Zone
 from landing.manifest.spellings import check_spelling
-from landing.manifest.types import NUMBERS, TIMES, ColumnType, Value, parse_type, parse_value
+from landing.manifest.types import COMPARABLE, NUMBERS, TIMES, ColumnType, Value, parse_type, parse_value
 
 LOAD_COLUMNS = (
     "_source",
@@ -21,16 +22,19 @@ LOAD_COLUMNS = (
     "_schema_version",
     "_original",
 )
+CONSTRAINT_KEYS = ("allowed", "forbidden", "min", "max", "min_length", "max_length", "pattern")
 SHOWN_CHARACTERS = 40
 
-_KINDS_OF_KEY = {
+_KINDS_OF_KEY: dict[str, Collection[str]] = {
     "formats": TIMES | {"decimal"},
     "timezone": {"timestamp"},
     "true_values": {"bool"},
     "false_values": {"bool"},
     "negative": NUMBERS,
     "implied_scale": {"decimal"},
-    "allowed": NUMBERS | TIMES | {"string", "bool"},
+    **dict.fromkeys(("allowed", "forbidden", "unique", "references"), COMPARABLE),
+    **dict.fromkeys(("min", "max"), NUMBERS | TIMES),
+    **dict.fromkeys(("pattern", "min_length", "max_length"), ("string",)),
 }
 
 
@@ -45,6 +49,7 @@ class Column(Section):
     description: str = ""
     aliases: tuple[Text, ...] = ()
     optional: bool = False
+    origin: Literal["path", "preamble"] | None = Field(None, alias="from")
     path: Text | None = None
     width: int | None = Field(None, gt=0)
     pii: bool | None = None
@@ -62,6 +67,16 @@ class Column(Section):
 
     nullable: bool = True
     allowed: tuple[str, ...] | None = Field(None, min_length=1)
+    forbidden: tuple[str, ...] | None = Field(None, min_length=1)
+    min: Text | None = None
+    max: Text | None = None
+    min_length: Count | None = None
+    max_length: Count | None = None
+    pattern: Pattern | None = None
+
+    unique: bool = False
+    references: str | None = None
+    min_complete: Share | None = None
 
     @property
     def parsed_type(self) -> ColumnType:
@@ -78,7 +93,13 @@ class Column(Section):
 
     @property
     def has_constraints(self) -> bool:
-        return not self.nullable or self.allowed is not None
+        return not self.nullable or any(getattr(self, key) is not None for key in CONSTRAINT_KEYS)
+
+    @property
+    def referenced(self) -> tuple[str, str]:
+        """The source and the column that `references` names."""
+        source, _, name = (self.references or "").partition(".")
+        return source, name
 
     def value(self, text: str) -> Value:
         """A value that one of this column's constraints names."""
@@ -108,7 +129,13 @@ class Column(Section):
             raise Mistake("true_values and false_values go together")
         if both := set(map(fold, self.true_values)) & set(map(fold, self.false_values)):
             raise Mistake(f"{both.pop()!r} is in true_values too", "false_values")
+        if self.references is not None and not all(self.referenced):
+            raise Mistake("write source.column, such as customers.customer_id", "references")
         self._check_values()
+        if self.min and self.max and not self.value(self.min) <= self.value(self.max):  # type: ignore[operator]
+            raise Mistake("this is less than min", "max")
+        if self.max_length is not None and self.max_length < (self.min_length or 0):
+            raise Mistake("this is less than min_length", "max_length")
         return self
 
     def _check_values(self) -> None:
@@ -116,9 +143,10 @@ class Column(Section):
         try:
             for spelling in self.formats:
                 check_spelling(spelling, self.kind)
-            key = "allowed"
-            for text in self.allowed or ():
-                self.value(text)
+            for key in ("allowed", "forbidden", "min", "max"):
+                given = getattr(self, key)
+                for text in [given] if isinstance(given, str) else given or ():
+                    self.value(text)
         except ValueError as error:
             raise Mistake(str(error), key) from None
 

@@ -11,16 +11,16 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from landing.errors import ManifestError
+from landing.manifest.coherence import Place
+from landing.manifest.references import broken_references, parents_first
 from landing.manifest.scalars import Mistake, Section
 from landing.manifest.source import Manifest
-
-Place = tuple[str | int, ...]
 
 _MAX_DEPTH = 10
 _EXPECTED = {
     "tuple_type": "write a list, such as [a, b]",
     "model_type": "write keys and values, such as {key: value}",
-    "dict_type": 'write each marker with its meaning, such as {"n/a": Not asked.}',
+    "dict_type": 'write keys and values; for null_markers, each marker with its meaning, such as {"n/a": Not asked.}',
     "string_type": "write text here; put it in quotes if it starts with { or [, or holds a colon",
     "string_too_short": "this cannot be empty",
     "too_short": "this cannot be empty",
@@ -30,7 +30,7 @@ _EXPECTED = {
 
 
 def load_manifests(folder: Path) -> dict[str, Manifest]:
-    """Every manifest in the folder, by source. One error lists the mistakes of all of them."""
+    """Every manifest in the folder, by source, referenced sources first. One error lists the mistakes of all of them."""
     paths = sorted(p for p in folder.glob("[!.]*") if p.suffix.lower() in (".yaml", ".yml"))
     if not paths:
         raise ManifestError(f"{folder} holds no manifests. Write one <source>.yaml per source, or try `landing demo`.")
@@ -48,9 +48,10 @@ def load_manifests(folder: Path) -> dict[str, Manifest]:
             manifests[manifest.source] = manifest
         except ManifestError as error:
             mistakes.append(str(error))
+    mistakes = mistakes or [said for each in manifests.values() for said in broken_references(each, manifests)]
     if mistakes:
         raise ManifestError("\n".join(mistakes))
-    return manifests
+    return parents_first(manifests)
 
 
 def read_manifest(path: Path) -> Manifest:
@@ -76,7 +77,7 @@ def parse_manifest(text: str, name: str = "manifest") -> Manifest:
         raise ManifestError("\n".join(f"{name} line {_line(at, lines)}{said}" for at, said in found)) from None
     columns = [c if c.pii is not None else c.model_copy(update={"pii": manifest.pii}) for c in manifest.columns]
     manifest = manifest.model_copy(update={"columns": tuple(columns)})
-    manifest._text = text
+    manifest._text, manifest._name, manifest._lines = text, name, lines
     return manifest
 
 

@@ -6,12 +6,13 @@ from typing import Literal, Self
 
 from pydantic import Field, PrivateAttr, field_validator, model_validator
 
-from landing.manifest.column import Column, fold
+from landing.manifest import checks
+from landing.manifest.calendar import Expect
+from landing.manifest.coherence import Place, check_columns, check_mentions
+from landing.manifest.column import Column
 from landing.manifest.format import Format, Limits
 from landing.manifest.globs import compile_glob
 from landing.manifest.scalars import Duration, Mistake, Section, Text, share
-
-_FORMATS_OF_COLUMN_KEY = {"path": ("jsonl", "json", "parquet", "avro"), "width": ("fixed",)}
 
 
 class Manifest(Section):
@@ -30,10 +31,27 @@ class Manifest(Section):
     duplicates: Literal["hold", "skip", "load"] = "hold"
     extra_columns: Literal["reject", "keep"] = "reject"
     max_bad_rows: str = "0"
+    rows: checks.RowBounds | None = None
+    key: tuple[Text, ...] = ()
+    rules: tuple[checks.Rule, ...] = ()
+    sequence: checks.Sequence | None = None
+    near_duplicates: checks.NearDuplicates | None = None
+    severity: dict[str, checks.Severity] = Field(default_factory=dict)
+    kind: Literal["increment", "snapshot"] = "increment"
+    business_date: Text | None = None
+    identity: tuple[Text, ...] = ()
+    freshness: checks.Freshness | None = None
+    expect: Expect | None = None
     open_questions: tuple[Text, ...] = ()
     columns: tuple[Column, ...] = Field(min_length=1)
 
     _text: str = PrivateAttr("")
+    _name: str = PrivateAttr("")
+    _lines: dict[Place, int] = PrivateAttr(default_factory=dict)
+
+    def place(self, *at: str | int) -> str:
+        """The file and line of a key, for a mistake that shows only later."""
+        return f"{self._name} line {self._lines.get(at, 1)}"
 
     @property
     def text(self) -> str:
@@ -47,7 +65,40 @@ class Manifest(Section):
     @property
     def file_columns(self) -> tuple[Column, ...]:
         """The columns that a reader finds in each record."""
-        return self.columns
+        return tuple(column for column in self.columns if column.origin is None)
+
+    def column(self, name: str) -> Column:
+        return next(column for column in self.columns if column.name == name)
+
+    @property
+    def keys(self) -> list[tuple[str, ...]]:
+        """Each set of columns that has to be unique."""
+        keys = [self.key, *((column.name,) for column in self.columns if column.unique)]
+        return [*dict.fromkeys(filter(None, keys))]
+
+    @property
+    def parents(self) -> list[str]:
+        """The sources that its columns reference."""
+        return [*dict.fromkeys(column.referenced[0] for column in self.columns if column.references)]
+
+    @property
+    def trailer_totals(self) -> list[str]:
+        """The columns whose sums the trailer gives."""
+        return [name for name in re.compile(self.format.trailer or "").groupindex if name != "rows"]
+
+    def blocks(self, fact: str) -> bool:
+        """Whether this fact, when it does not hold, fails and does not merely warn."""
+        return self.severity.get(fact, "warn" if fact in checks.WARN_BY_DEFAULT else "block") == "block"
+
+    def captures(self, file: str) -> dict[str, str] | None:
+        """What each `{name}` of `files` stands for in this file's name. None if it does not match."""
+        found = compile_glob(self.files).fullmatch(file)
+        return found.groupdict() if found else None
+
+    def identity_of(self, file: str) -> str:
+        """Files with one identity are versions of each other."""
+        captures = self.captures(file) if self.identity else None
+        return "".join(f"/{captures[name].casefold()}" for name in self.identity) if captures else file
 
     def matches(self, file: str) -> bool:
         return compile_glob(self.files).fullmatch(file) is not None
@@ -104,20 +155,16 @@ class Manifest(Section):
             raise ValueError('write a number of rows, such as 100, or a share, such as "0.1%"')
         return text
 
+    @field_validator("severity")
+    @classmethod
+    def _of_adjustable_facts(cls, severity: dict[str, checks.Severity]) -> dict[str, checks.Severity]:
+        adjustable = (*checks.WARN_BY_DEFAULT, *checks.BLOCK_BY_DEFAULT)
+        for fact in severity.keys() - set(adjustable):
+            raise Mistake(f"this can be set only for {', '.join(adjustable)}", fact)
+        return severity
+
     @model_validator(mode="after")
-    def _columns_fit_together(self) -> Self:
-        owners: dict[str, int] = {}
-        for index, column in enumerate(self.columns):
-            for name in (column.name, *column.aliases):
-                if owners.setdefault(fold(name), index) != index:
-                    raise Mistake(f"two columns answer to {name!r} (letter case is ignored)", "columns", index)
-            for key, types in _FORMATS_OF_COLUMN_KEY.items():
-                if key in column.model_fields_set and self.format.type not in types:
-                    raise Mistake(f"this needs format.type {' or '.join(types)}", "columns", index, key)
-            if column.kind == "native" and self.format.type not in ("parquet", "avro"):
-                raise Mistake("native needs format.type parquet or avro", "columns", index, "type")
-            if self.format.type == "fixed" and column.width is None:
-                raise Mistake("each column of a fixed-width file needs a `width`", "columns", index)
-        if len(self.columns) > self.limits.columns:
-            raise Mistake(f"there are more than {self.limits.columns:,}; raise limits.columns", "columns")
+    def _coherent(self) -> Self:
+        check_columns(self)
+        check_mentions(self)
         return self

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 NUMBERS = frozenset({"int", "decimal", "float"})
 TIMES = frozenset({"date", "timestamp", "local_timestamp", "time"})
+COMPARABLE = NUMBERS | TIMES | {"string", "bool"}
 MAX_DECIMAL_DIGITS = 76
 
 _PLAIN = ("string", "int", "float", "bool", "date", "timestamp", "local_timestamp", "time", "json", "native")

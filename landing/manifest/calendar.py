@@ -1,0 +1,83 @@
+"""The `expect` section: on which days a delivery is due, and by when."""
+
+import re
+from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta
+from typing import Annotated, Any, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from landing.manifest.scalars import Mistake, Section, Zone
+
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+
+
+def _day(text: Any) -> date:
+    try:
+        return date.fromisoformat(text)
+    except (ValueError, TypeError):
+        raise ValueError("write a day such as 2026-03-02") from None
+
+
+def _weekday(name: str) -> int:
+    for number, weekday in enumerate(_WEEKDAYS):
+        if len(name) >= 3 and weekday.startswith(name):
+            return number
+    raise ValueError("write daily, or days of the week such as mon-fri or [mon, thu]")
+
+
+Day = Annotated[date, BeforeValidator(_day)]
+
+
+class Expect(Section):
+    days: frozenset[int] = frozenset(range(7))
+    """Monday is 0."""
+    by: time = time.max
+    timezone: Zone = "UTC"
+    lag_days: int = Field(0, ge=0, le=366)
+    since: Day | None = None
+    until: Day | None = None
+    holidays: tuple[Day, ...] = Field((), alias="except")
+
+    def includes(self, day: date) -> bool:
+        in_period = (self.since or day) <= day <= (self.until or day)
+        return in_period and day.weekday() in self.days and day not in self.holidays
+
+    def deadline(self, day: date) -> datetime:
+        return datetime.combine(day + timedelta(days=self.lag_days), self.by, ZoneInfo(self.timezone))
+
+    def day_of(self, arrival: datetime) -> date:
+        """The day that a delivery with no business date stands for."""
+        return arrival.astimezone(ZoneInfo(self.timezone)).date() - timedelta(days=self.lag_days)
+
+    def due(self, first: date, now: datetime) -> Iterator[date]:
+        """The expected days whose deadline has passed, from `since` or else from `first`."""
+        start, end = self.since or first, min(self.until or date.max, self.day_of(now))
+        days = map(date.fromordinal, range(start.toordinal(), end.toordinal() + 1))
+        return (day for day in days if self.includes(day) and self.deadline(day) <= now)
+
+    @field_validator("days", mode="before")
+    @classmethod
+    def _named_days(cls, given: Any) -> frozenset[int]:
+        days: set[int] = set()
+        for span in re.split(
+            " *, *", ",".join(map(str, given)).lower() if isinstance(given, list) else str(given).lower()
+        ):
+            first, _, last = ("mon-sun" if span == "daily" else span).partition("-")
+            start, end = _weekday(first.strip()), _weekday((last or first).strip())
+            days.update((start + step) % 7 for step in range((end - start) % 7 + 1))
+        return frozenset(days)
+
+    @field_validator("by", mode="before")
+    @classmethod
+    def _time_of_day(cls, text: Any) -> time:
+        if not (found := re.fullmatch("([01]?[0-9]|2[0-3]):([0-5][0-9])", str(text))):
+            raise ValueError('write a time of day such as "07:00"')
+        return time(int(found[1]), int(found[2]))
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.since and self.until and self.until < self.since:
+            raise Mistake("this is before since", "until")
+        return self

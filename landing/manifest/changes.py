@@ -1,0 +1,88 @@
+"""What differs between two manifests of one source, and whether those who read its bronze can live with it."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from landing.manifest.column import Column, fold
+from landing.manifest.scalars import Section
+from landing.manifest.source import Manifest
+
+
+class Change(NamedTuple):
+    said: str
+    breaking: bool = False
+
+
+def changes(old: Manifest, new: Manifest) -> list[Change]:
+    found = [Change(f"`{key}` changed") for key in _differing(old, new) if key not in ("source", "version", "columns")]
+    if old.source != new.source:
+        found.append(Change(f"the source {old.source} is renamed to {new.source}", breaking=True))
+    if new.blocks("constraints") and not old.blocks("constraints") and any(c.has_constraints for c in new.columns):
+        found.append(Change("`severity` makes the constraints hard", breaking=True))
+    before, after = ({column.name: column for column in manifest.columns} for manifest in (old, new))
+    added = {name: column for name, column in after.items() if name not in before}
+    for name, column in before.items():
+        if name in after:
+            found += _of_column(column, after[name], hard=new.blocks("constraints"))
+        elif heir := next((c for c in added.values() if fold(name) in map(fold, (c.name, *c.aliases))), None):
+            found.append(Change(f"column {name} is renamed to {added.pop(heir.name).name}", breaking=True))
+        else:
+            found.append(Change(f"column {name} is removed", breaking=True))
+    for name, column in added.items():
+        found.append(
+            Change(f"column {name} is new{'' if column.optional else ', and not `optional`'}", not column.optional)
+        )
+    if [name for name in before if name in after] != [name for name in after if name in before]:
+        found.append(Change("the columns are in another order"))
+    return found
+
+
+def version_problem(old: Manifest, new: Manifest) -> str | None:
+    """Why the new manifest's version does not cover its changes, if it does not."""
+    if new.major < old.major:
+        return f"the major version cannot go back from {old.version} to {new.version}"
+    breaking = [change.said for change in changes(old, new) if change.breaking]
+    if breaking and new.major == old.major:
+        return f"breaking changes since {old.version} need version {old.major + 1}.0.0: {'; '.join(breaking)}"
+    return None
+
+
+def _differing(old: Section, new: Section) -> Iterator[str]:
+    fields = type(old).model_fields
+    return (field.alias or name for name, field in fields.items() if getattr(old, name) != getattr(new, name))
+
+
+def _of_column(old: Column, new: Column, *, hard: bool) -> Iterator[Change]:
+    if old.parsed_type != new.parsed_type:
+        yield Change(f"column {old.name} changes its type from {old.type} to {new.type}", breaking=True)
+        return
+    for key in _differing(old, new):
+        if key in _IS_LOOSER and not _is_looser(key, old, new):
+            yield Change(f"column {old.name}: `{key}` is tighter", breaking=hard)
+        elif key != "type":
+            yield Change(f"column {old.name}: `{key}` changed")
+
+
+def _is_looser(key: str, old: Column, new: Column) -> bool:
+    """Whether every value that passed still does."""
+    was, now = _limit(old, key), _limit(new, key)
+    return now is None or (was is not None and _IS_LOOSER[key](was, now))
+
+
+def _limit(column: Column, key: str) -> Any:
+    given = getattr(column, key)
+    if given is None or key not in ("allowed", "forbidden", "min", "max"):
+        return given
+    return column.value(given) if isinstance(given, str) else set(map(column.value, given))
+
+
+_IS_LOOSER: dict[str, Callable[[Any, Any], bool]] = {
+    "nullable": lambda was, now: now,
+    "allowed": lambda was, now: now >= was,
+    "forbidden": lambda was, now: now <= was,
+    "min": lambda was, now: now <= was,
+    "max": lambda was, now: now >= was,
+    "min_length": lambda was, now: now <= was,
+    "max_length": lambda was, now: now >= was,
+    "pattern": lambda was, now: False,  # Whether one pattern takes in another cannot be told here.
+}
