@@ -14,7 +14,7 @@ from landing.pipeline import convert
 from landing.pipeline.run import NoProgress
 from landing.pipeline.sorting import Sorter
 from landing.storage import LocalStore
-from tests.audit.plain.agreement import agreed_rows, differences
+from tests.audit.plain.agreement import agreed_rows, differences, misread
 from tests.manifests import col
 
 COLUMNS = [
@@ -160,11 +160,7 @@ def test_a_record_that_the_reader_takes_for_a_blank_line_is_missed(site, monkeyp
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_cell_that_was_coerced_is_found(site, monkeypatch, column, cell, taken_for):
-    sort = Sorter.sort
-    coerced = {"v": pa.array([taken_for])}
-    monkeypatch.setattr(
-        Sorter, "sort", lambda self, parse: sort(self, lambda: dataclasses.replace(parse(), cells=coerced))
-    )
+    misread(monkeypatch, v=pa.array([taken_for]))
     site.load([column], f"v\n{cell}\n")
     [message] = differences(site)
     assert message.startswith("line 2, v: ")

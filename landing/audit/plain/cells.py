@@ -1,9 +1,9 @@
 """What one cell has to have become in bronze."""
 
-from collections.abc import Callable
 from typing import Any
 
 from landing.audit.plain.numbers import Numbers
+from landing.audit.plain.record import BuiltIn
 from landing.audit.plain.times import Times
 from landing.manifest import Column, Format, fold
 from landing.manifest.types import NUMBERS, TIMES
@@ -11,7 +11,7 @@ from landing.manifest.types import NUMBERS, TIMES
 Reading = tuple[Any, bool]
 """The value, and whether `_original` has to keep the cell."""
 
-_TRUE, _FALSE = ("true", "t", "yes", "y", "1"), ("false", "f", "no", "n", "0")
+_TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(("false", "f", "no", "n", "0"), False)
 _SPACES = " \t"
 
 
@@ -21,7 +21,13 @@ class Cells:
     def __init__(self, column: Column, form: Format) -> None:
         self.name, self._kind = column.name, column.kind
         self._markers = {marker.strip(_SPACES) for marker in column.null_markers}
-        self._as_sent = _parser(column, form)
+        self._parser = (
+            Numbers(column, form)
+            if self._kind in NUMBERS
+            else Times(column)
+            if self._kind in TIMES
+            else _Truths(column)
+        )
 
     def read(self, cell: str | None) -> Reading:
         """Raises ValueError or ArithmeticError if the cell has no exact reading."""
@@ -30,23 +36,28 @@ class Cells:
         text = cell.strip(_SPACES)
         if not text or text in self._markers:
             return None, bool(text)
-        return (cell, False) if self._kind == "json" else self._as_sent(text)
+        if self._kind == "json":
+            return cell, False
+        return self._parser.built_in(text) if isinstance(cell, BuiltIn) else self._parser.as_sent(text)
 
 
-def _parser(column: Column, form: Format) -> Callable[[str], Reading]:
-    if column.kind in NUMBERS:
-        return Numbers(column, form).as_sent
-    if column.kind in TIMES:
-        return Times(column).as_sent
-    words = {fold(word): True for word in column.true_values or _TRUE}
-    words |= {fold(word): False for word in column.false_values or _FALSE}
+class _Truths:
+    def __init__(self, column: Column) -> None:
+        self._declared = {
+            fold(word): word in column.true_values for word in (*column.true_values, *column.false_values)
+        }
 
-    def truth(text: str) -> Reading:
-        if fold(text) not in words:
+    def as_sent(self, text: str) -> Reading:
+        return self._among(self._declared or _TRUTHS, text)
+
+    def built_in(self, text: str) -> Reading:
+        return self._among(_TRUTHS, text)
+
+    @staticmethod
+    def _among(words: dict[str, bool], text: str) -> Reading:
+        if (truth := words.get(fold(text))) is None:
             raise ValueError("neither true nor false")
-        return words[fold(text)], False
-
-    return truth
+        return truth, False
 
 
 def same(value: Any, reading: Any) -> bool:

@@ -1,13 +1,12 @@
 """Walking through raw, bronze and quarantine side by side, in line order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib import import_module
 
 from landing.audit.plain.cells import Cells, same
 from landing.audit.plain.record import Raw, Record
 from landing.audit.plain.tables import Row, Table
 from landing.audit.plain.text import preamble
-from landing.manifest.globs import compile_glob
 
 _LINE = "_source_line"
 
@@ -65,12 +64,9 @@ class Comparison:
 
 def _constants(raw: Raw) -> dict[str, str | None]:
     """The cells that all rows take from the file's path and preamble."""
-    outside = [column for column in raw.manifest.columns if column not in raw.manifest.file_columns]
-    if not outside:
-        return {}
-    captured = compile_glob(raw.manifest.files).fullmatch(raw.file)
-    origins = {"path": captured.groupdict() if captured else {}, "preamble": preamble(raw)[1]}
-    return {column.name: origins[getattr(column, "origin")].get(column.name) for column in outside}  # noqa: B009
+    origins: dict[str, Mapping[str, str | None]]
+    origins = {"path": raw.manifest.captures(raw.file) or {}, "preamble": preamble(raw)[1]}
+    return {c.name: origins[c.origin].get(c.name) for c in raw.manifest.columns if c.origin}
 
 
 class _Queue:

@@ -10,6 +10,10 @@ class Unreadable(Exception):
     """There is no exact reading. The message quotes nothing from the file."""
 
 
+class BuiltIn(str):
+    """A cell that was a value of its column's family, not text, so that the supplier's notation does not apply."""
+
+
 class Raw(NamedTuple):
     open: Callable[[], BinaryIO]
     file: str

@@ -1,0 +1,68 @@
+"""One JSON array, an element at a time."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TextIO
+
+from landing.audit.plain.objects import Objects, decode_at
+from landing.audit.plain.record import Raw, Record, Unreadable
+from landing.audit.plain.text import open_text
+
+PIECE_CHARACTERS = 1 << 16
+
+_AFTER_AN_ELEMENT = re.compile(r"[ \t\r\n]*[],]")
+_SIGN = re.compile(r"[^ \t\r\n]")
+
+
+def records(raw: Raw) -> Iterator[Record]:
+    objects = Objects(raw.manifest)
+    with open_text(raw) as text:
+        for number, element in enumerate(_elements(_Window(text, raw.manifest.limits.record_size)), 1):
+            yield objects.record(number, element)
+
+
+class _Window:
+    """The part of the text that has been read and not yet taken."""
+
+    def __init__(self, source: TextIO, longest: int) -> None:
+        self._source, self._longest = source, longest
+        self._text, self._at = source.read(PIECE_CHARACTERS).removeprefix("\ufeff"), 0
+
+    def peek(self) -> str:
+        """The next character after any white space, or nothing at the end."""
+        while not (found := _SIGN.search(self._text, self._at)):
+            self._text, self._at = self._source.read(PIECE_CHARACTERS), 0
+            if not self._text:
+                return ""
+        self._at = found.start()
+        return found[0]
+
+    def take(self, sign: str) -> bool:
+        found = self.peek() == sign
+        self._at += found
+        return found
+
+    def value(self) -> str:
+        self.peek()
+        while True:
+            with suppress(ValueError):
+                start, end = self._at, decode_at(self._text, self._at)[1]
+                if _AFTER_AN_ELEMENT.match(self._text, end):  # Else it may be only the start of a number.
+                    self._at = end
+                    return self._text[start:end]
+            held = self._text[self._at :]
+            if len(held) > self._longest or not (more := self._source.read(max(len(held), PIECE_CHARACTERS))):
+                raise Unreadable("an element of the array is not JSON")
+            self._text, self._at = held + more, 0
+
+
+def _elements(window: _Window) -> Iterator[str]:
+    if window.take("["):
+        if window.peek() != "]":
+            yield window.value()
+        while window.take(","):
+            yield window.value()
+        if window.take("]") and not window.peek():
+            return
+    raise Unreadable("the file is not one JSON array")

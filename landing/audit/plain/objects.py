@@ -1,0 +1,101 @@
+"""One JSON object as a record. Python's json module finds where each value ends, and the value stays text."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import NoReturn
+
+from landing.audit.plain.record import BuiltIn, Record
+from landing.manifest import Column, Manifest, fold
+from landing.manifest.types import NUMBERS
+
+SPACES = " \t\r\n"
+
+Route = tuple[str, ...]
+
+_GAP = re.compile("[ \t\r\n]*[{:,]?[ \t\r\n]*")
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError("NaN and Infinity are not JSON")
+
+
+# Numbers are not converted: only their digits matter, and Python refuses very long ones.
+decode_at = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=_refuse).raw_decode
+
+
+class Objects:
+    def __init__(self, manifest: Manifest) -> None:
+        self._manifest = manifest
+        self._columns: dict[Route, list[Column]] = {}
+        self._parents: dict[Route, str] = {}
+        for column in manifest.file_columns:
+            *parents, last = column.path.split(".") if column.path else [column.name]
+            route: Route = ()
+            for parent in parents:
+                route += (fold(parent),)
+                self._parents.setdefault(route, parent)
+            for key in {*map(fold, (last, *column.aliases))}:
+                self._columns.setdefault((*route, key), []).append(column)
+
+    def record(self, line: int, text: str) -> Record:
+        value = text.strip(SPACES)
+        cells: dict[str, str | None] = {}
+        extras: list[tuple[str, str]] = []
+        try:
+            if decode_at(value)[1] < len(value):
+                raise ValueError("more than one value")
+            if not (self._manifest.format.tombstones == "keep" and _is_tombstone(value)):
+                self._enter(value, (), cells, extras)
+        except ValueError:
+            return Record(line, text, None)
+        return Record(line, text, cells, extras)
+
+    def _enter(self, text: str, at: Route, cells: dict[str, str | None], extras: list[tuple[str, str]] | None) -> None:
+        """`extras` is None within a value whose other keys need no keeping."""
+        for key, value in _members(text).items():
+            route = (*at, fold(key))
+            columns = self._columns.get(route, ())
+            for column in columns:
+                if column.name in cells:
+                    raise ValueError("two keys for one column")
+                cells[column.name] = _cell(value, column.kind)
+            if route in self._parents:
+                if value != "null":
+                    keeps = self._manifest.extra_columns == "keep" and not columns
+                    self._enter(value, route, cells, extras if keeps else None)
+            elif not columns and extras is not None and (cell := _cell(value, "string")) is not None:
+                extras.append((".".join([*(self._parents[at[: n + 1]] for n in range(len(at))), key]), cell))
+
+
+def _members(text: str) -> dict[str, str]:
+    """Of a valid JSON value: each key with its value as it was written."""
+    if not text.startswith("{"):
+        raise ValueError("not an object")
+    pieces = [*_pieces(text)]
+    members = {key: written for (key, _), (_, written) in zip(pieces[::2], pieces[1::2], strict=True)}
+    if 2 * len(members) < len(pieces):
+        raise ValueError("a repeated key")
+    return members
+
+
+def _pieces(text: str) -> Iterator[tuple[str, str]]:
+    """Keys and values in turn, each decoded and as written."""
+    end = 0
+    while (gap := _GAP.match(text, end)) and text[gap.end()] != "}":
+        decoded, end = decode_at(text, gap.end())
+        yield decoded, text[gap.end() : end]
+
+
+def _is_tombstone(value: str) -> bool:
+    return value == "null" or _members(value) == {"schema": "null", "payload": "null"}
+
+
+def _cell(value: str, kind: str) -> str | None:
+    if value == "null":
+        return None
+    if kind == "json":
+        return value
+    if value.startswith('"'):
+        return str(decode_at(value)[0])
+    return BuiltIn(value) if kind in NUMBERS or (kind == "bool" and value in ("true", "false")) else value
