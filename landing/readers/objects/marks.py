@@ -9,10 +9,7 @@ from numpy.typing import NDArray
 from landing.readers.lines import Offsets
 from landing.readers.objects.spans import Codes, Mask
 
-WINDOW_BYTES = 1 << 20
-
-_STEPS = np.zeros(256, np.int8)
-_STEPS[list(b"[{")], _STEPS[list(b"]}")] = 1, -1
+WINDOW_BYTES = 1 << 19
 
 
 class Marks(NamedTuple):
@@ -36,7 +33,7 @@ class Scanner:
         for start in range(0, len(data), WINDOW_BYTES):
             codes = np.frombuffer(self._without_escapes(data[start : start + WINDOW_BYTES]), np.uint8)
             offsets = np.flatnonzero(self._outside_strings(codes, _is_mark(codes)))
-            yield self._outermost(offsets + start, codes.take(offsets))
+            yield self._outermost(offsets + start, codes.take(offsets, mode="clip"))
 
     def _without_escapes(self, text: bytes) -> bytes:
         """Of the same length, and with only the quotes that open or close a string."""
@@ -59,14 +56,16 @@ class Scanner:
         return np.unpackbits((_bits(marks) & ~inside).view(np.uint8), bitorder="little").view(np.bool_)
 
     def _outermost(self, offsets: Offsets, codes: Codes) -> Marks:
-        if not len(codes):
+        brackets = np.flatnonzero(codes > ord(":"))
+        closes = (codes[brackets] | 32) == ord("}")
+        depths = np.cumsum(np.append(self._depth, 1 - 2 * closes))  # Before the first bracket, then after each.
+        self._depth = int(depths[-1])
+        if depths.max() <= 1:
             return Marks(offsets, codes, None)
-        steps = _STEPS.take(codes)
-        depths = np.cumsum(steps, dtype=np.int32) + self._depth
-        self._depth, deepest = int(depths[-1]), depths.max()
-        too_deep = int(offsets[np.argmax(depths > self._nesting)]) if deepest > self._nesting else None
-        wanted = depths + (steps < 0) <= 1
-        return Marks(offsets, codes, too_deep) if wanted.all() else Marks(offsets[wanted], codes[wanted], too_deep)
+        too_deep = brackets[depths[1:] > self._nesting]
+        wanted = np.repeat(depths <= 1, np.diff(brackets, prepend=0, append=len(codes)))
+        wanted[brackets[closes]] = depths[:-1][closes] <= 1
+        return Marks(offsets[wanted], codes[wanted], int(offsets[too_deep[0]]) if len(too_deep) else None)
 
 
 def _is_mark(codes: Codes) -> Mask:

@@ -48,10 +48,14 @@ def _members(objects: Values, limits: Limits) -> tuple[Spans, Spans, Offsets]:
     for offsets, codes, too_deep in Scanner(limits.nesting).scan(data):
         if too_deep is not None:
             raise causes.Halt(objects.records[ends.searchsorted(too_deep, "right")], causes.too_deep(limits.nesting))
-        counts += np.diff(offsets.searchsorted(ends), prepend=0)
+        if not len(offsets):
+            continue
+        first, last = ends.searchsorted(offsets[[0, -1]], "right")
+        here = slice(first, last + 1)
+        counts[here] += np.diff(offsets.searchsorted(ends[here]), prepend=0)
         # An object has two marks for each member, and one more.
-        if (too_wide := counts > 2 * limits.columns + 1).any():
-            raise causes.Halt(objects.records[too_wide.argmax()], causes.too_many_keys(limits.columns))
+        if (too_wide := counts[here] > 2 * limits.columns + 1).any():
+            raise causes.Halt(objects.records[first + too_wide.argmax()], causes.too_many_keys(limits.columns))
         all_offsets.append(offsets)
         all_colons.append(codes == ord(":"))
     offsets, at = np.concatenate(all_offsets), np.flatnonzero(np.concatenate(all_colons))

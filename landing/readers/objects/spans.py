@@ -29,7 +29,7 @@ class Spans:
         return len(self.starts)
 
     def __getitem__(self, which: Mask | Offsets | slice) -> "Spans":
-        return Spans(self.data, self.starts[which], self.ends[which])
+        return Spans(self.data, np.ascontiguousarray(self.starts[which]), np.ascontiguousarray(self.ends[which]))
 
     def firsts(self) -> Codes:
         """The first byte of each, which tells what kind of value it is."""
@@ -38,9 +38,9 @@ class Spans:
     def trimmed(self) -> "Spans":
         """Without the white space at their ends."""
         starts, ends = self.starts, self.ends
-        leading = self.firsts() <= ord(" ")
-        if leading.any():
-            starts = np.minimum(starts + (self.firsts() == ord(" ")), ends)  # The usual one space after a colon.
+        firsts = self.firsts()
+        if (firsts <= ord(" ")).any():
+            starts = np.minimum(starts + (firsts == ord(" ")), ends)  # The usual one space after a colon.
             if (self._codes(starts) <= ord(" ")).any():
                 starts = ends - self._lengths_after(pc.ascii_ltrim)
         if (self._codes(ends - 1) <= ord(" ")).any():
