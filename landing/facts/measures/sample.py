@@ -1,0 +1,44 @@
+"""A uniform sample of a column's values that thins itself as the file goes on."""
+
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+MOST = 4096
+LONGEST_BYTES = 200
+
+
+class Sample:
+    """One value at random from each run of `stride`. A fixed step would fall in with rows that repeat in a cycle."""
+
+    def __init__(self) -> None:
+        self.stride = 1
+        self._parts: list[pa.Array] = []
+        self._size = 0
+
+    @cached_property
+    def _random(self) -> np.random.Generator:
+        return np.random.default_rng(0)
+
+    @property
+    def values(self) -> pa.Array:
+        return self._parts[0] if len(self._parts) == 1 else pa.concat_arrays(self._parts)
+
+    def add(self, values: pa.Array) -> None:
+        while self._size + len(values) // self.stride > MOST:
+            self.stride *= 2
+            self._parts = [self._thinned(self.values, 2)] if self._parts else []
+            self._size = sum(map(len, self._parts))
+        part = self._thinned(values, self.stride) if self.stride > 1 else values
+        if pa.types.is_string(part.type) and part.get_total_buffer_size() > LONGEST_BYTES * max(len(part), 64):
+            part = part.filter(pc.less_equal(pc.binary_length(part), LONGEST_BYTES))
+        if len(part) or not self._parts:
+            self._parts.append(part)
+            self._size += len(part)
+
+    def _thinned(self, values: pa.Array, stride: int) -> pa.Array:
+        at = np.arange(0, len(values), stride)
+        at += (self._random.random(len(at)) * stride).astype(np.intp)
+        return values.take(at[at < len(values)])
