@@ -11,7 +11,7 @@ from landing.errors import StorageError, UsageError
 from landing.facts.outcome import Outcome, describe_deliveries, describe_source
 from landing.ledger import Ledger
 from landing.manifest import Manifest, load_manifests
-from landing.pipeline import decide
+from landing.pipeline.contract import require_version
 from landing.pipeline.land import Lander
 from landing.pipeline.load import load
 from landing.pipeline.remake import rebuild
@@ -21,6 +21,8 @@ from landing.raw.discover import Claim, as_text, discover
 from landing.storage import Missing, Store, open_store
 
 if TYPE_CHECKING:
+    from pandera.pyarrow import DataFrameSchema
+
     from landing.audit.evidence import Bag
     from landing.audit.trace import Trace
     from landing.audit.verify import Depth, Verification
@@ -53,6 +55,12 @@ class Project:
         """Those of the named sources, or of all."""
         return _choose(load_manifests(self.manifests_folder), sources)
 
+    def schema(self, source: str) -> "DataFrameSchema":
+        """The source's hard constraints as a pandera schema, for a pyarrow table of its bronze rows."""
+        from landing.facts.constraints import pandera_schema
+
+        return pandera_schema(self.manifests(source)[source])
+
     def run(self, *sources: str) -> Outcome:
         """Land and load what is new. Lists the deliveries that it handled, and those still rejected or waiting."""
         return self._run(sources, landing=True, loading=True)
@@ -69,8 +77,7 @@ class Project:
         """One file's own facts. Writes nothing, and needs no inbox or lake."""
         from landing.pipeline.check import check
 
-        path = Path(file)
-        return Outcome([check(path, as_text(str(path)), self.manifests(source)[source], self._clock(), self._progress)])
+        return Outcome([check(Path(file), self.manifests(source)[source], self._clock(), self._progress)])
 
     def status(self, *sources: str) -> Outcome:
         """Every delivery and its facts."""
@@ -106,16 +113,37 @@ class Project:
 
     def accept(self, source: str, file: str, *, by: str, reason: str, version: int | None = None) -> Outcome:
         """Load a delivery in spite of a failure of policy. `file` is relative to the inbox, and may be a glob."""
-        manifest = self.manifests(source)[source]
+        from landing.pipeline.decide import Decision, accept
+
+        manifests = self._manifests_with(source)
         with writing(self._lake_ledger(), self._progress) as run:
-            decide.accept(run, manifest, decide.Decision(source, file, version, by, reason))
+            accept(run, Decision(source, by, reason), file, version, manifests)
         return _handled(run)
 
     def withdraw(self, source: str, file: str, *, by: str, reason: str, version: int | None = None) -> Outcome:
         """Take a delivery out of bronze, or close its rejection. Raw keeps it."""
+        from landing.pipeline.decide import Decision, withdraw
+
         with writing(self._lake_ledger(source), self._progress) as run:
-            decide.withdraw(run, decide.Decision(source, file, version, by, reason))
+            withdraw(run, Decision(source, by, reason), file, version)
         return _handled(run)
+
+    def reload(self, source: str, *, by: str, reason: str, since: date | None = None, dry_run: bool = False) -> Outcome:
+        """Read accepted deliveries again under today's manifest. The outcome says how many rows change."""
+        from landing.pipeline.decide import Decision, reload
+
+        manifests = self._manifests_with(source)
+        with writing(self._lake_ledger(), self._progress) as run:
+            reload(run, Decision(source, by, reason), since, manifests, dry_run=dry_run)
+        return _handled(run)
+
+    def waive(self, source: str, day: date, *, by: str, reason: str) -> Outcome:
+        """Record that an expected day will not come."""
+        from landing.pipeline.decide import Decision, waive
+
+        with writing(self._ledger(), self._progress) as run:
+            waive(run, Decision(source, by, reason), day, self.manifests(source)[source])
+        return run.outcome
 
     def rebuild(self, *sources: str) -> Outcome:
         """Make bronze and quarantine again from raw and the ledger: the same rows, with new seals."""
@@ -147,12 +175,14 @@ class Project:
         manifests = self.manifests()
         chosen = _choose(manifests, sources)
         with writing(self._ledger(), self._progress) as run:
+            for manifest in chosen.values() if loading else ():
+                require_version(run.ledger, manifest)
             claims = self._discover(run, manifests) if landing else {}
             for source, manifest in chosen.items():
                 if landing:
                     Lander(run, self.inbox, manifest).land(claims[source])
                 if loading:
-                    load(run, manifest)
+                    load(run, source, manifests)
         known = (delivery for source in chosen for delivery in run.ledger.state.of(source).deliveries)
         run.outcome.deliveries = describe_deliveries(run.ledger, (d for d in known if d.is_open or d.id in run.handled))
         run.outcome.sources = [describe_source(run.ledger, manifest) for manifest in chosen.values()]
@@ -170,6 +200,10 @@ class Project:
             ) from None
         run.outcome.unclaimed = listing.unclaimed
         return listing.claims
+
+    def _manifests_with(self, source: str) -> dict[str, Manifest]:
+        manifests = self.manifests()
+        return manifests | _choose(manifests, [source])
 
     def _ledger(self) -> Ledger:
         return Ledger(self.lake, self._clock)

@@ -11,7 +11,7 @@ from landing.errors import StorageError
 from landing.storage import open_store, read, replace
 from tests.manifests import col, manifest_text
 
-WRITES = {"begin", "write", "create", "replace", "park", "publish", "discard", "sweep"}
+WRITES = {"begin", "write", "create", "replace", "park", "publish", "discard", "remove_scratch", "sweep"}
 
 
 class Killed(BaseException):

@@ -13,12 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from landing import readers
 from landing.bronze import casts
 from landing.errors import UsageError
 from landing.ledger import Delivery, Ledger, State
 from landing.manifest import Column, Manifest, fold
-from landing.pipeline.convert import open_file
+from landing.pipeline.convert import open_rows
 from landing.pipeline.run import Progress
 from landing.pipeline.sorting import Sorter
 from landing.pipeline.threads import in_threads
@@ -125,7 +124,7 @@ def _search(
         with ledger.store.open(raw.path, version_id=raw.version_id) as stream:
             sealed = DigestingReader(stream)
             try:
-                parses = readers.read(open_file(cast(BinaryIO, sealed), delivery.id.file, raw, manifest))
+                parses = open_rows(cast(BinaryIO, sealed), delivery.id.file, raw, manifest)[1]
                 with closing(in_threads(search, parses if raw.content.size_bytes else iter(()))) as blocks:
                     for block_hits in blocks:
                         hits += block_hits

@@ -16,6 +16,10 @@ def quarantine_key(delivery: DeliveryId) -> str:
     return f"quarantine/{delivery.source}/{file_name(delivery)}"
 
 
+def exceptions_key(delivery: DeliveryId) -> str:
+    return f"exceptions/{delivery.source}/{file_name(delivery)}"
+
+
 def file_name(delivery: DeliveryId) -> str:
     """Readable, unique, and free of the characters that query engines take for partitions, globs or hidden files."""
     stem = "-".join(re.findall("[A-Za-z0-9]+", PurePosixPath(delivery.file).stem))[:60] or "file"

@@ -1,6 +1,7 @@
 """A block of text cells as typed bronze rows."""
 
 from collections.abc import Mapping
+from fractions import Fraction
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from landing.bronze.casts import Typed, arrow_type, cast
 from landing.bronze.lineage import LINEAGE, ORIGINAL
 from landing.manifest import Column, Manifest
+from landing.manifest.types import MAX_DECIMAL_DIGITS
 from landing.readers import Block
 
 
@@ -29,6 +31,13 @@ def fits(cells: Mapping[str, str], manifest: Manifest) -> bool:
         for column in manifest.columns
         if column.name in cells
     )
+
+
+def exact_number(text: str, column: Column, manifest: Manifest) -> Fraction | None:
+    """A total in the column's own spelling, though it may be too large for the column. None if it is no such number."""
+    widest = column.model_copy(update={"type": f"decimal({MAX_DECIMAL_DIGITS},{column.parsed_type.scale})"})
+    value = cast(pa.array([text], pa.string()), widest, manifest.format).values[0].as_py()
+    return None if value is None else Fraction(value)
 
 
 def as_table(block: Block, typed: Mapping[str, Typed], manifest: Manifest) -> pa.Table:

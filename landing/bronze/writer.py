@@ -81,6 +81,16 @@ class RowWriter:
 
     def park(self) -> Written:
         """At least one table, if only an empty one, must have been written."""
+        upload = self._end()
+        footer = pq.read_metadata(pa.BufferReader(b"".join(self._sink.ending or ())))
+        file = Parked(self._key, upload.park(), self._sink.digester.content(), footer.num_rows)
+        return Written(file, _untraced_cells(footer))
+
+    def show(self) -> None:
+        """In place of `park`, for a scratch file."""
+        self._end().replace()
+
+    def _end(self) -> Upload:
         if self._waiting:
             self._flush()
         assert self._writer
@@ -88,9 +98,7 @@ class RowWriter:
         self._sink.ending = [b"PAR1"]
         self._writer.close()
         self._buffer.flush()
-        footer = pq.read_metadata(pa.BufferReader(b"".join(self._sink.ending)))
-        file = Parked(self._key, self._sink.upload.park(), self._sink.digester.content(), footer.num_rows)
-        return Written(file, _untraced_cells(footer))
+        return self._sink.upload
 
     def close(self) -> None:
         upload, self._sink.upload = self._sink.upload, None

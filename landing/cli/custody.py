@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from landing.cli.options import Command, decision_options, json_option, period_options, sources_argument, with_project
+from landing.cli.options import (
+    Command,
+    as_day,
+    decision_options,
+    json_option,
+    period_options,
+    sources_argument,
+    with_project,
+)
 from landing.cli.output import print_json, say
 
 if TYPE_CHECKING:
@@ -53,6 +61,45 @@ def withdraw(project: "Project", source: str, file: str, as_json: bool, **decisi
     from landing.cli.summary import finish
 
     finish(project.withdraw(source, file, **decision), as_json=as_json)
+
+
+@click.command()
+@click.argument("source")
+@click.option("--since", metavar="DATE", callback=as_day, help="Only deliveries of this day or later.")
+@click.option("--dry-run", is_flag=True, help="Only say how many rows would change.")
+@decision_options
+@with_project("manifests", "lake")
+@json_option
+def reload(project: "Project", source: str, as_json: bool, **decision: Any) -> None:
+    """Read accepted deliveries again under today's manifest, on the record.
+
+    Says how many rows change. A delivery that would now be rejected stays as it is.
+
+    \b
+    Example:
+      landing reload consents --dry-run --by crm-team --reason "The times are Berlin's."
+    """
+    from landing.cli.summary import finish
+
+    finish(project.reload(source, **decision), as_json=as_json)
+
+
+@click.command()
+@click.argument("source")
+@click.argument("day", metavar="DATE", callback=as_day)
+@decision_options
+@with_project("manifests", "lake")
+@json_option
+def waive(project: "Project", source: str, day: date, as_json: bool, **decision: Any) -> None:
+    """Record that an expected day will not come.
+
+    \b
+    Example:
+      landing waive balances 2026-03-10 --by finance-team --reason "The core system was down."
+    """
+    from landing.cli.summary import finish
+
+    finish(project.waive(source, day, **decision), as_json=as_json)
 
 
 @click.command()
@@ -169,4 +216,4 @@ def evidence(project: "Project", source: str, out: str, since: date | None, unti
         say("To check it there: sha256sum -c manifest-sha256.txt tagmanifest-sha256.txt")
 
 
-COMMANDS = (accept, withdraw, rebuild, verify, trace, evidence)
+COMMANDS = (accept, withdraw, reload, waive, rebuild, verify, trace, evidence)

@@ -4,7 +4,7 @@ import sys
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Literal, NoReturn
+from typing import Any, Literal, NoReturn
 
 from landing.cli.output import print_json, printable, say
 from landing.facts import wording
@@ -54,7 +54,7 @@ def print_outcome(outcome: Outcome, detail: Detail = "brief") -> None:
     )
 
 
-def print_table(heads: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:
+def print_table(heads: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -75,8 +75,20 @@ def _name(delivery: DeliveryOutcome) -> str:
 
 
 def _print_deliveries(deliveries: Sequence[DeliveryOutcome]) -> None:
-    rows = ((d.source, _name(d), d.status, d.rows.read, d.rows.bronze, d.rows.quarantined) for d in deliveries)
-    print_table(("Source", "File", "Status", "Read", "Bronze", "Quarantined"), rows)
+    dated = any(d.business_date for d in deliveries)
+    rows = (
+        (
+            d.source,
+            _name(d),
+            *[str(d.business_date or "")] * dated,
+            d.status,
+            d.rows.read,
+            d.rows.bronze,
+            d.rows.quarantined,
+        )
+        for d in deliveries
+    )
+    print_table(("Source", "File", *["Day"] * dated, "Status", "Read", "Bronze", "Quarantined"), rows)
 
 
 def _print_sources(deliveries: Sequence[DeliveryOutcome]) -> None:

@@ -2,11 +2,15 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import date
 from fractions import Fraction
-from typing import Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from landing.ledger import Fact
 from landing.readers import Layout
+
+if TYPE_CHECKING:
+    from landing.facts.measures import ColumnMeasures
 
 RowFact = Literal["structure", "types", "constraints"]
 
@@ -38,12 +42,15 @@ class Findings:
     masked: set[str] = field(default_factory=set)
     unmasked: set[str] = field(default_factory=set)
     totals: dict[str, Fraction] = field(default_factory=dict)
+    latest_day: date | None = None
+    """Of the `business_date` column."""
 
     def add(self, later: "Findings") -> None:
         self.rows_read += later.rows_read
         self.record_lines += later.record_lines
         self.blank_lines += later.blank_lines
         self.last_line = later.last_line or self.last_line
+        self.latest_day = max(filter(None, (self.latest_day, later.latest_day)), default=None)
         self.bad_rows.update(later.bad_rows)
         self.empties.update(later.empties)
         self.markers.update(later.markers)
@@ -83,3 +90,6 @@ class Reading:
     """Read back from the bronze file. None when none was written."""
     rows_quarantined: int = 0
     untraced_cells: int = 0
+    trailer_totals: dict[str, Fraction | None] = field(default_factory=dict)
+    """None for one that is not a number."""
+    columns: tuple["ColumnMeasures", ...] = ()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from landing.facts.catalogue import in_order
@@ -30,6 +30,7 @@ class DeliveryOutcome:
     schema_version: str | None = None
     landed_at: datetime | None = None
     loaded_at: datetime | None = None
+    business_date: date | None = None
 
     def fact(self, name: str) -> Fact:
         return {fact.name: fact for fact in self.facts}[name]
@@ -46,6 +47,7 @@ class DeliveryOutcome:
             "raw_path": self.raw_path,
             "bronze_path": self.bronze_path,
             "schema_version": self.schema_version,
+            "business_date": self.business_date and self.business_date.isoformat(),
             "landed_at": self.landed_at and self.landed_at.isoformat(),
             "loaded_at": self.loaded_at and self.loaded_at.isoformat(),
             "rows": {"read": self.rows.read, "bronze": self.rows.bronze, "quarantined": self.rows.quarantined},
@@ -86,6 +88,8 @@ class Outcome:
     problems: list[str] = field(default_factory=list)
     """Storage failures that stopped one file and not the others."""
     head: str = ""
+    rows_changed: int | None = None
+    """Only from `reload`."""
 
     @property
     def exit_status(self) -> int:
@@ -108,7 +112,7 @@ class Outcome:
             "refusals": self.refusals,
             "problems": self.problems,
             "head": self.head,
-        }
+        } | ({} if self.rows_changed is None else {"rows_changed": self.rows_changed})
 
 
 def _facts_json(facts: Iterable[Fact]) -> list[dict[str, str]]:
@@ -139,6 +143,7 @@ def _describe(ledger: Ledger, delivery: Delivery) -> DeliveryOutcome:
         schema_version=delivery.schema_version or None,
         landed_at=delivery.landed_at,
         loaded_at=delivery.loaded_at,
+        business_date=delivery.business_date,
     )
 
 

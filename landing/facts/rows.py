@@ -1,8 +1,10 @@
 """Facts about a delivery's records: that they could be read and typed, and that none was lost."""
 
+import re
 from collections.abc import Iterator
-from decimal import Decimal
+from decimal import Context
 from fractions import Fraction
+from math import inf
 
 from landing.facts import wording
 from landing.facts.case import Case
@@ -44,6 +46,8 @@ def constraints(case: Case, reading: Reading) -> Fact:
     names = [column.name for column in case.manifest.columns if column.has_constraints]
     if not names:
         return Fact.skipped("constraints", "Not declared.")
+    if not case.manifest.blocks("constraints"):
+        return Fact.skipped("constraints", "Not reached.")  # They are judged with the soft facts.
     said = f"Every row meets the constraints on {wording.names(names)}."
     return _bad_rows("constraints", case, reading) or _no_bad_rows("constraints", said, reading)
 
@@ -84,13 +88,20 @@ def row_count(case: Case, reading: Reading) -> Fact:
     if reading.rows_written is None:
         return Fact.skipped("row_count", "Not reached: no bronze file was written.")
     findings = reading.findings
-    if faults := [*_losses(reading), *_disagreements(case, findings)]:
+    if faults := [*_losses(reading), *_disagreements(case, reading)]:
         return Fact.failed("row_count", wording.lines(faults))
+    if (bounds := case.manifest.rows) and not bounds.min <= findings.rows_read <= (
+        inf if bounds.max is None else bounds.max
+    ):
+        limit = f"`rows.min` is {bounds.min:,}" if findings.rows_read < bounds.min else f"`rows.max` is {bounds.max:,}"
+        return Fact.held("row_count", f"The file has {count(findings.rows_read, 'row')}, and {limit}. {_ASK}")
     said = f"{findings.rows_read:,} read = {reading.rows_written:,} typed + {reading.rows_quarantined:,} quarantined."
     if reading.layout.lines is not None:
         said += f" All {count(reading.layout.lines, 'line')} of the file are accounted for."
     if case.control and (case.control.rows is not None or case.control.totals):
         said += f" {case.control.file} agrees."
+    if reading.trailer_totals or reading.layout.trailer.get("rows"):
+        said += " The trailer agrees."
     return Fact.passed("row_count", said)
 
 
@@ -105,24 +116,43 @@ def _losses(reading: Reading) -> Iterator[str]:
         yield f"The file has {layout.lines:,} lines but {accounted:,} are accounted for. Please report this fault."
 
 
-def _disagreements(case: Case, findings: Findings) -> Iterator[str]:
+def _disagreements(case: Case, reading: Reading) -> Iterator[str]:
+    findings, manifest = reading.findings, case.manifest
     if control := case.control:
-        if control.rows not in (None, findings.rows_read):
-            yield f"{control.file} gives {control.rows:,} rows, but the file has {findings.rows_read:,}. {_ASK}"
+        yield from _wrong_count(findings, control.file, control.rows)
         for name, total in control.totals.items():
-            yield from _wrong_total(case.manifest, findings, control.file, name, total)
+            yield from _wrong_total(manifest, findings, control.file, name, Fraction(total))
+    if (rows := reading.layout.trailer.get("rows")) is not None:
+        digits = rows.strip().replace(manifest.format.thousands or "", "")
+        if re.fullmatch("[0-9]{1,30}", digits):
+            yield from _wrong_count(findings, "The trailer", int(digits))
+        else:
+            yield "The trailer's `rows` is not a whole number. Check `format.trailer`."
+    for name, given in reading.trailer_totals.items():
+        if given is None:
+            yield f"The trailer's total for {name} is not spelled like that column's cells. Check `format.trailer`."
+        else:
+            yield from _wrong_total(manifest, findings, "The trailer", name, given)
 
 
-def _wrong_total(manifest: Manifest, findings: Findings, who: str, name: str, total: Decimal) -> Iterator[str]:
+def _wrong_count(findings: Findings, who: str, rows: int | None) -> Iterator[str]:
+    if rows is not None and rows != findings.rows_read:
+        yield f"{who} gives {count(rows, 'row')}, but the file has {findings.rows_read:,}. {_ASK}"
+
+
+def _wrong_total(manifest: Manifest, findings: Findings, who: str, name: str, total: Fraction) -> Iterator[str]:
     column = next((c for c in manifest.columns if fold(name) in map(fold, (c.name, *c.aliases))), None)
     if column is None:
         yield f"{who} gives a total for a column that the manifest does not have. List its name in `aliases`."
     elif column.kind not in ("int", "decimal"):
         yield f"{who} gives a total for {column.name}, whose `type` must be int or decimal to be summed exactly."
-    elif (found := findings.totals.get(column.name, Fraction())) != Fraction(total):
-        scale = column.parsed_type.scale
-        sums = "" if column.sensitive else f" ({total:f}, not {Decimal(f'{found * 10**scale}e-{scale}'):f})"
+    elif (found := findings.totals.get(column.name, Fraction())) != total:
+        sums = "" if column.sensitive else f" ({_spell(total)}, not {_spell(found)})"
         yield f"{who} gives another total for {column.name} than its cells add up to{sums}. {_ASK}"
+
+
+def _spell(number: Fraction) -> str:
+    return f"{Context(prec=100).divide(number.numerator, number.denominator):f}"
 
 
 def lineage(case: Case, reading: Reading) -> Fact:

@@ -16,6 +16,7 @@ from landing.ledger.records import (
     Record,
     Replaced,
     Rows,
+    Waived,
 )
 from landing.ledger.state import Control, Delivery, State
 
@@ -39,4 +40,5 @@ __all__ = [
     "Replaced",
     "Rows",
     "State",
+    "Waived",
 ]

@@ -10,7 +10,7 @@ So only the last record can have publishes that are cut short, and whoever comes
 
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 
@@ -22,7 +22,7 @@ from landing.ledger.marker import is_lake, mark_as_lake
 from landing.ledger.records import AnyEvent, DeliveryId, Judged, Output, Parked, Record
 from landing.ledger.state import State
 from landing.manifest import Manifest, parse_manifest
-from landing.storage import KeyTaken, Missing, Store, create, digest, read, sha256
+from landing.storage import Changed, Content, KeyTaken, Missing, Store, create, digest, read, sha256
 from landing.version import VERSION
 
 
@@ -116,15 +116,12 @@ class Ledger:
             mark_as_lake(self.store)
             self.exists = True
 
-    def keep_manifest(self, manifest: Manifest) -> str:
-        """Store the manifest before any record names it, and return its digest."""
-        data = manifest.text.encode()
-        seal = sha256(data)
-        if seal not in self._manifests:
+    def keep_manifest(self, manifest: Manifest) -> None:
+        """Store the manifest, before any record names it."""
+        if manifest.digest not in self._manifests:
             with suppress(KeyTaken):
-                create(self.store, chain.manifest_key(manifest.source, seal), data)
-            self._manifests[seal] = manifest
-        return seal
+                create(self.store, chain.manifest_key(manifest.source, manifest.digest), manifest.text.encode())
+            self._manifests[manifest.digest] = manifest
 
     def draft(self, item: AnyEvent | Output) -> None:
         """Add to the next record. `state` shows it at once, so that the rest of a batch is judged with it."""
@@ -187,15 +184,26 @@ class Ledger:
     def finish(self) -> set[str]:
         """Finish the last record's publishes. Returns the keys that cannot be, and must be made again from raw."""
         for output in self._unfinished:
-            if not self.store.publish(output.file.key, output.file.ticket) and not self._is_published(output.file):
+            if not self.store.publish(output.file.key, output.file.ticket) and not self.holds(
+                output.file.key, output.file.content
+            ):
                 self._owed.add(output.file.key)
         self._unfinished = ()
         return set(self._owed)
 
-    def _is_published(self, file: Parked) -> bool:
-        with suppress(Missing), self.store.open(file.key) as stream:
-            return digest(stream) == file.content
+    def holds(self, key: str, content: Content) -> bool:
+        with suppress(Missing, Changed), self.store.open(key) as stream:
+            return digest(stream) == content
         return False
+
+    @contextmanager
+    def reading_bronze(self) -> Iterator[None]:
+        """A file that another process replaces while it is being read means a lost race, not a failure."""
+        try:
+            yield
+        except Changed:
+            self._load()
+            raise Overtaken from None
 
     @property
     def checkpoint_is_behind(self) -> bool:

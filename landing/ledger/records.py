@@ -1,6 +1,6 @@
 """What the ledger holds. These shapes are the storage format: a released field is never renamed or dropped."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal, Self
 
 from msgspec import Struct
@@ -8,6 +8,7 @@ from msgspec import Struct
 from landing.storage import Content
 
 FactStatus = Literal["pass", "warn", "fail", "skip"]
+Action = Literal["accept", "withdraw", "reload"]
 Verdict = Literal["accepted", "rejected", "waiting", "skipped"]
 
 
@@ -39,7 +40,7 @@ class Fact(Stored, frozen=True):
     status: FactStatus
     message: str
     policy: bool = False
-    """This failure is one of policy, which a person may override with `accept`."""
+    """This failure is one of policy, which `accept` can override. On a warning: it was overridden."""
 
     @classmethod
     def passed(cls, name: str, message: str) -> Self:
@@ -114,9 +115,14 @@ class Judged(Event, frozen=True, tag="judged"):
     rows: Rows
     facts: tuple[Fact, ...]
     gaps: tuple[Gap, ...] = ()
+    business_date: date | None = None
     controls_seen: int = 0
     """How many versions of its control file had landed. One more is a reason to judge again."""
     raw_damaged: bool = False
+    overruled_by: str = ""
+
+    def fact(self, name: str) -> Fact:
+        return next((fact for fact in self.facts if fact.name == name), None) or Fact.skipped(name, "Not judged.")
 
 
 class Replaced(Event, frozen=True, tag="replaced"):
@@ -126,13 +132,21 @@ class Replaced(Event, frozen=True, tag="replaced"):
 
 class Decided(Event, frozen=True, tag="decided"):
     delivery: DeliveryId
-    action: Literal["accept", "withdraw"]
+    action: Action
     by: str
     reason: str
     os_user: str
 
 
-AnyEvent = Landed | ControlLanded | Judged | Replaced | Decided
+class Waived(Event, frozen=True, tag="waived"):
+    source: str
+    day: date
+    by: str
+    reason: str
+    os_user: str
+
+
+AnyEvent = Landed | ControlLanded | Judged | Replaced | Decided | Waived
 
 
 class Parked(Stored, frozen=True):

@@ -20,6 +20,7 @@ from landing.ledger.records import (
     Record,
     Replaced,
     Rows,
+    Waived,
 )
 from landing.storage import Content
 
@@ -40,6 +41,7 @@ class Delivery(Struct, array_like=True, gc=False):
     loaded_at: datetime | None = None
     manifest: str = ""
     schema_version: str = ""
+    business_date: date | None = None
     controls_seen: int = 0
     raw_damaged: bool = False
     rows: Rows = NO_ROWS
@@ -55,7 +57,7 @@ class Delivery(Struct, array_like=True, gc=False):
     @property
     def day(self) -> date:
         """The day that periods go by."""
-        return self.landed_at.date()
+        return self.business_date or self.landed_at.date()
 
     @property
     def bronze_key(self) -> str | None:
@@ -93,6 +95,9 @@ class SourceState(Struct, dict=True):
     """By file name in lower case, oldest first."""
     manifest: str = ""
     """The last one that a delivery was judged under."""
+    accepted_under: str = ""
+    """The last one that a delivery was accepted under."""
+    waived: list[date] = field(default_factory=list)
 
     @cached_property
     def versions(self) -> dict[str, list[Delivery]]:
@@ -140,6 +145,8 @@ class State(Struct):
                 controls.setdefault(event.file.lower(), []).append(control)
             case Judged():
                 self._judge(event, number)
+            case Waived():
+                self.sources.setdefault(event.source, SourceState()).waived.append(event.day)
             case Replaced():
                 self.delivery(event.delivery).status = "replaced"
             case Decided(action="withdraw"):
@@ -152,7 +159,11 @@ class State(Struct):
         delivery.controls_seen, delivery.raw_damaged, delivery.rows = event.controls_seen, event.raw_damaged, event.rows
         delivery.failed = tuple(fact.name for fact in event.facts if fact.status == "fail")
         delivery.warned = tuple(fact.name for fact in event.facts if fact.status == "warn")
-        self.sources[event.delivery.source].manifest = event.manifest
+        delivery.business_date = event.business_date
+        source = self.sources[event.delivery.source]
+        source.manifest = event.manifest
+        if event.status == "accepted":
+            source.accepted_under = event.manifest
 
     def place(self, output: Output) -> None:
         """Apply one output of the next record."""

@@ -20,7 +20,7 @@ _MAX_DEPTH = 10
 _EXPECTED = {
     "tuple_type": "write a list, such as [a, b]",
     "model_type": "write keys and values, such as {key: value}",
-    "dict_type": 'write keys and values; for null_markers, each marker with its meaning, such as {"n/a": Not asked.}',
+    "dict_type": 'write keys and values: in null_markers, each marker with its meaning, as in {"n/a": Not asked.}',
     "string_type": "write text here; put it in quotes if it starts with { or [, or holds a colon",
     "string_too_short": "this cannot be empty",
     "too_short": "this cannot be empty",
@@ -30,7 +30,7 @@ _EXPECTED = {
 
 
 def load_manifests(folder: Path) -> dict[str, Manifest]:
-    """Every manifest in the folder, by source, referenced sources first. One error lists the mistakes of all of them."""
+    """Every manifest in the folder, referenced sources first. One error lists the mistakes of all of them."""
     paths = sorted(p for p in folder.glob("[!.]*") if p.suffix.lower() in (".yaml", ".yml"))
     if not paths:
         raise ManifestError(f"{folder} holds no manifests. Write one <source>.yaml per source, or try `landing demo`.")

@@ -16,7 +16,7 @@ def broken_references(manifest: Manifest, manifests: Mapping[str, Manifest]) -> 
         elif not (target := next((c for c in manifests[source].columns if c.name == name), None)):
             yield f"{place}: {source} has no column {name}."
         elif target.parsed_type != column.parsed_type:
-            yield f"{place}: {column.references} is {target.type}, and this column is {column.type}. Give both one type."
+            yield f"{place}: {column.references} is {target.type}, and this is {column.type}. Give both one type."
 
 
 def parents_first(manifests: Mapping[str, Manifest]) -> dict[str, Manifest]:

@@ -2,8 +2,10 @@
 
 import re
 from datetime import timedelta
+from functools import cached_property
 from typing import Literal, Self
 
+from cryptography.hazmat.primitives import hashes
 from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from landing.manifest import checks
@@ -57,6 +59,16 @@ class Manifest(Section):
     def text(self) -> str:
         """The YAML as it was written. The ledger keeps this."""
         return self._text
+
+    @cached_property
+    def digest(self) -> str:
+        """The SHA-256 of its text, by which the ledger names it."""
+        digest = hashes.Hash(hashes.SHA256())
+        digest.update(self._text.encode())
+        return digest.finalize().hex()
+
+    def has_major_of(self, version: str) -> bool:
+        return int(version.partition(".")[0]) == self.major
 
     @property
     def major(self) -> int:

@@ -1,23 +1,31 @@
 """A file's own facts, judged as a run would judge them, with no lake and nothing written."""
 
+import tempfile
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
 from landing.errors import UsageError
 from landing.facts.case import Case, Controlled
 from landing.facts.catalogue import in_order, own_facts
+from landing.facts.findings import Reading
 from landing.facts.meaning import gaps
 from landing.facts.outcome import DeliveryOutcome
+from landing.facts.soft import SoftFacts, undeclared
 from landing.ledger import Control, Delivery, DeliveryId, Fact, RawCopy
 from landing.manifest import Manifest
+from landing.pipeline.comparison import compare, new_part
+from landing.pipeline.contract import require_usable
 from landing.pipeline.controls import check_control
 from landing.pipeline.convert import convert
+from landing.pipeline.docket import business_date, summed_columns
 from landing.pipeline.job import Job
-from landing.pipeline.judge import summed_columns
 from landing.pipeline.run import Progress
 from landing.raw.control import control_files
 from landing.raw.discover import as_text
-from landing.storage import LocalStore, digest
+from landing.storage import SCRATCH, LocalStore, digest
+
+_NEED_A_LAKE = ("redelivery", "duplicate", "references")
 
 
 class _Nowhere:
@@ -38,24 +46,22 @@ class _Nowhere:
         return ""
 
 
-def check(path: Path, file: str, manifest: Manifest, now: datetime, progress: Progress) -> DeliveryOutcome:
-    """`file` is the name that the path would have in the inbox."""
+def check(path: Path, manifest: Manifest, now: datetime, progress: Progress) -> DeliveryOutcome:
     if not path.is_file():
         raise UsageError(f"{as_text(str(path))} is not a file.")
-    folder = LocalStore(path.parent.resolve())
+    require_usable(manifest)
+    folder, file = LocalStore(path.parent.resolve()), _name_in_the_inbox(path, manifest)
     raw, modified_at = _as_raw(folder, path)
     delivery = Delivery(DeliveryId(manifest.source, file, 1), raw, modified_at, now, 0)
     control = _control(folder, path, delivery, manifest)
     reading = None
+    soft_facts: list[Fact] = []
     if raw.content.size_bytes:
-        progress.begin(f"Checking {file}", raw.content.size_bytes)
-        job = Job(delivery.id, raw, manifest, "", "check", now, summed_columns(control, manifest))
-        try:
-            reading = convert(job, folder, _Nowhere, progress.advance).reading
-        finally:
-            progress.end()
+        job = Job(delivery.id, raw, _alone(manifest), "", "check", now, summed_columns(control, manifest))
+        reading, soft_facts = _read(job, folder, progress)
     case = Case(manifest, raw, control, reading)
-    facts = own_facts(case) + [Fact.skipped(name, "Judged only in a lake.") for name in ("redelivery", "duplicate")]
+    in_a_lake = [Fact.skipped(name, "Judged only in a lake.") for name in _NEED_A_LAKE]
+    facts = in_order([*in_a_lake, *undeclared(manifest), *own_facts(case), *soft_facts])
     accepted = all(fact.status != "fail" for fact in facts)
     return DeliveryOutcome(
         source=manifest.source,
@@ -66,9 +72,41 @@ def check(path: Path, file: str, manifest: Manifest, now: datetime, progress: Pr
         sha256=raw.content.sha256,
         size_bytes=raw.content.size_bytes,
         rows=case.rows(accepted=accepted),
-        facts=in_order(facts),
+        facts=facts,
         gaps=gaps(case),
         schema_version=manifest.version,
+        business_date=business_date(manifest, file, reading),
+    )
+
+
+def _alone(manifest: Manifest) -> Manifest:
+    columns = tuple(column.model_copy(update={"references": None}) for column in manifest.columns)
+    return manifest.model_copy(update={"columns": columns})
+
+
+def _read(job: Job, folder: LocalStore, progress: Progress) -> tuple[Reading, list[Fact]]:
+    with tempfile.TemporaryDirectory(prefix="landing-") as private:
+        scratch = LocalStore(Path(private))
+        progress.begin(f"Checking {job.delivery.file}", job.raw.content.size_bytes)
+        try:
+            converted = convert(
+                job, folder, lambda key: (scratch.begin if key.startswith(SCRATCH) else _Nowhere)(key), progress.advance
+            )
+        finally:
+            progress.end()
+        if not converted.scratch_key:
+            return converted.reading, []
+        with closing(SoftFacts(job.manifest, [new_part(converted, None, scratch)], {}, lambda source: [])) as soft:
+            return converted.reading, compare(soft, converted, [], _Nowhere).facts
+
+
+def _name_in_the_inbox(path: Path, manifest: Manifest) -> str:
+    """So that columns from the path work wherever the file is now. Failing that, the path as it was given."""
+    parts = [as_text(part) for part in path.absolute().parts[1:]]
+    endings = ["/".join(parts[-count:]) for count in range(1, len(parts) + 1)]
+    beside = f"{manifest.files.rpartition('/')[0]}/{parts[-1]}"
+    return next(
+        filter(manifest.matches, [*endings, *[beside] * ("*" not in beside and "{" not in beside)]), as_text(str(path))
     )
 
 

@@ -1,25 +1,32 @@
 """One pass over a raw file: read, type, sort and write. It needs no ledger, and leaves its files parked."""
 
-from collections.abc import Callable
+import uuid
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
+from fractions import Fraction
 from functools import partial
 from typing import BinaryIO, cast
 
 import pyarrow as pa
 
 from landing import readers
+from landing.bronze.difference import Difference
 from landing.bronze.lineage import Lineage
-from landing.bronze.rows import fits, no_rows
+from landing.bronze.origins import with_origins
+from landing.bronze.rows import exact_number, fits, no_rows
+from landing.bronze.stored import read_rows
 from landing.bronze.writer import RowWriter
 from landing.errors import LandingError
 from landing.facts.findings import Reading
+from landing.facts.measures import BlockMeasures, Gauge
+from landing.facts.soft import EXCEPTIONS, soft_columns
 from landing.ledger import Fact, Parked, RawCopy
 from landing.manifest import Manifest
 from landing.pipeline.job import Converted, Job
-from landing.pipeline.sorting import BAD_ROWS, Sorter
+from landing.pipeline.sorting import BAD_ROWS, Sorted, Sorter
 from landing.pipeline.threads import in_threads
-from landing.readers import OpenFile, Unacceptable
-from landing.storage import DigestingReader, Missing, Store, Upload
+from landing.readers import Layout, OpenFile, Parse, Unacceptable
+from landing.storage import SCRATCH, DigestingReader, Missing, Store, Upload
 
 STOP_AT_BAD_ROWS = 1000
 
@@ -32,80 +39,129 @@ def convert(job: Job, store: Store, begin: Begin, advance: Callable[[int], None]
         stream = store.open(job.raw.path, version_id=job.raw.version_id)
     except Missing:
         return Converted(job, Reading(raw_fault="is missing"))
-    with stream, ExitStack() as writers:
+    with stream, closing(_Pass(job, store, begin)) as reading:
         raw = DigestingReader(stream)
-        bronze = writers.enter_context(closing(_writer(job, job.bronze_key, begin)))
-        quarantine = writers.enter_context(closing(_writer(job, job.quarantine_key, begin)))
-        reading = _read(job, cast(BinaryIO, raw), bronze, quarantine, advance)
+        reading.read(cast(BinaryIO, raw), advance)
         if raw.content() != job.raw.content:
             return Converted(job, Reading(raw_fault="is not what was landed"))
+        return reading.finish()
+
+
+def open_rows(stream: BinaryIO, name: str, raw: RawCopy, manifest: Manifest) -> tuple[Layout, Iterator[Parse]]:
+    file = OpenFile(stream, name, raw.content.size_bytes, manifest, fits=partial(fits, manifest=manifest))
+
+    def parses() -> Iterator[Parse]:
+        yield from with_origins(file, readers.read(file))
+
+    return file.layout, parses()
+
+
+def writer(job: Job, key: str, begin: Begin) -> RowWriter:
+    lineage = Lineage(job.delivery, job.raw, job.batch_id, job.loaded_at, job.manifest.version)
+    return RowWriter(partial(begin, key), key, lineage)
+
+
+class _Pass:
+    """Everything that takes a file's rows as they go by."""
+
+    def __init__(self, job: Job, store: Store, begin: Begin) -> None:
+        self._job, self._manifest, self._reading = job, job.manifest, Reading()
+        self._scratch_key, self._soft_columns = SCRATCH + uuid.uuid4().hex, soft_columns(job.manifest)
+        self._sorter, self._gauge = Sorter(job.manifest, job.summed), Gauge(job.manifest)
+        self._writers = ExitStack()
+        self._bronze, self._quarantine, self._scratch = (
+            self._writers.enter_context(closing(writer(job, key, begin)))
+            for key in (job.bronze_key, job.quarantine_key, self._scratch_key)
+        )
+        names = [column.name for column in job.manifest.columns]
+        self._difference = Difference(read_rows(store, job.bronze_key, job.manifest, names)) if job.compare else None
+
+    def read(self, raw: BinaryIO, advance: Callable[[int], None]) -> None:
+        job, reading, position = self._job, self._reading, 0
+        reading.layout, parses = open_rows(raw, job.delivery.file, job.raw, job.manifest)
+        try:
+            with closing(in_threads(self._work, parses)) as blocks:
+                for (good, bad, findings), measures in blocks:
+                    if self._is_lost and reading.findings.bad_rows.total() >= STOP_AT_BAD_ROWS:
+                        reading.partial = True
+                        break
+                    reading.findings.add(findings)
+                    self._gauge.add(measures)
+                    if bad is not None:
+                        self._quarantine.write(bad)
+                    if not self._is_lost:
+                        self._take(good)
+                    advance(max(raw.tell() - position, 0))
+                    position = max(raw.tell(), position)
+        except Unacceptable as error:
+            reading.refusal = Fact.failed(error.fact, str(error))
+        except (LandingError, MemoryError):
+            raise
+        except Exception as error:  # One file must not stop the others. The error's own text may quote a cell.
+            said = f"Reading stopped on an unexpected {type(error).__name__}. Please report this fault."
+            reading.refusal = Fact.failed("readable", said)
+        advance(job.raw.content.size_bytes - position)
+
+    def _work(self, parse: Parse) -> tuple[Sorted, BlockMeasures]:
+        block = self._sorter.sort(parse)
+        return block, self._gauge.measure(block.good)
+
+    @property
+    def _is_lost(self) -> bool:
+        """Whether the bad rows so far make rejection certain."""
+        if self._job.keep_going or self._manifest.tolerates_a_share:
+            return False
+        return self._reading.findings.bad_rows.total() > self._manifest.bad_rows_allowed(0)
+
+    def _take(self, good: pa.Table) -> None:
+        self._bronze.write(good)
+        if self._soft_columns:
+            self._scratch.write(good.select(self._soft_columns))
+        if self._difference:
+            self._difference.add(good)
+
+    def finish(self) -> Converted:
+        reading = self._reading
+        converted = Converted(self._job, reading)
         if reading.refusal:
-            return Converted(job, reading)
-        converted = Converted(job, reading)
+            return converted
+        reading.columns = self._gauge.columns()
         if reading.findings.bad_rows:
-            converted.quarantine = quarantine.park().file
+            converted.quarantine = self._quarantine.park().file
             reading.rows_quarantined = converted.quarantine.rows
-        if not _is_lost(job, reading):
-            if not bronze.has_schema:
-                bronze.write(no_rows(job.manifest))
-            converted.bronze, reading.untraced_cells = bronze.park()
-            reading.rows_written = converted.bronze.rows
+        if self._is_lost:
+            return converted
+        if not self._bronze.has_schema:
+            self._take(no_rows(self._manifest))
+        if self._soft_columns:
+            self._scratch.show()
+            converted.scratch_key = self._scratch_key
+        converted.bronze, reading.untraced_cells = self._bronze.park()
+        converted.rows_changed = self._difference.rows() if self._difference else None
+        reading.rows_written, reading.trailer_totals = converted.bronze.rows, self._trailer_totals()
         return converted
+
+    def _trailer_totals(self) -> dict[str, Fraction | None]:
+        manifest, trailer = self._manifest, self._reading.layout.trailer
+        given = (name for name in manifest.trailer_totals if trailer.get(name) is not None)
+        return {name: exact_number(trailer[name], manifest.column(name), manifest) for name in given}
+
+    def close(self) -> None:
+        self._writers.close()
 
 
 def vacate(job: Job, key: str, store: Store) -> Parked:
     """A file of no rows, in the schema of the one whose place it takes."""
-    with closing(_writer(job, key, store.begin)) as writer:
-        writer.write(_bronze_shape(job, store) if key.startswith("bronze/") else BAD_ROWS.empty_table())
-        return writer.park().file
+    with closing(writer(job, key, store.begin)) as rows:
+        shapes = {"quarantine": BAD_ROWS, "exceptions": EXCEPTIONS}
+        folder = key.partition("/")[0]
+        rows.write(shapes[folder].empty_table() if folder in shapes else _bronze_shape(job, store))
+        return rows.park().file
 
 
 def _bronze_shape(job: Job, store: Store) -> pa.Table:
     if any(column.kind == "native" for column in job.manifest.columns):  # Only the file knows their types.
         with store.open(job.raw.path, version_id=job.raw.version_id) as stream:
-            for parse in readers.read(open_file(stream, job.delivery.file, job.raw, job.manifest)):
+            for parse in open_rows(stream, job.delivery.file, job.raw, job.manifest)[1]:
                 return Sorter(job.manifest).sort(parse).good.slice(0, 0)
     return no_rows(job.manifest)
-
-
-def _writer(job: Job, key: str, begin: Begin) -> RowWriter:
-    lineage = Lineage(job.delivery, job.raw, job.batch_id, job.loaded_at, job.manifest.version)
-    return RowWriter(partial(begin, key), key, lineage)
-
-
-def open_file(stream: BinaryIO, name: str, raw: RawCopy, manifest: Manifest) -> OpenFile:
-    return OpenFile(stream, name, raw.content.size_bytes, manifest, fits=partial(fits, manifest=manifest))
-
-
-def _read(job: Job, raw: BinaryIO, bronze: RowWriter, quarantine: RowWriter, advance: Callable[[int], None]) -> Reading:
-    file = open_file(raw, job.delivery.file, job.raw, job.manifest)
-    reading, position = Reading(layout=file.layout), 0
-    try:
-        with closing(in_threads(Sorter(job.manifest, job.summed).sort, readers.read(file))) as blocks:
-            for good, bad, findings in blocks:
-                if _is_lost(job, reading) and reading.findings.bad_rows.total() >= STOP_AT_BAD_ROWS:
-                    reading.partial = True
-                    break
-                reading.findings.add(findings)
-                if bad is not None:
-                    quarantine.write(bad)
-                if not _is_lost(job, reading):
-                    bronze.write(good)
-                advance(max(raw.tell() - position, 0))
-                position = max(raw.tell(), position)
-    except Unacceptable as error:
-        reading.refusal = Fact.failed(error.fact, str(error))
-    except (LandingError, MemoryError):
-        raise
-    except Exception as error:  # One file must not stop the others. The error's own text may quote a cell.
-        said = f"Reading stopped on an unexpected {type(error).__name__}. Please report this fault."
-        reading.refusal = Fact.failed("readable", said)
-    advance(job.raw.content.size_bytes - position)
-    return reading
-
-
-def _is_lost(job: Job, reading: Reading) -> bool:
-    """Whether the bad rows so far make rejection certain."""
-    if job.keep_going or job.manifest.tolerates_a_share:
-        return False
-    return reading.findings.bad_rows.total() > job.manifest.bad_rows_allowed(0)

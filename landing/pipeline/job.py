@@ -1,6 +1,5 @@
 """The small descriptions that go to a conversion and come back from it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
@@ -24,6 +23,8 @@ class Job:
     summed: frozenset[str] = frozenset()
     keep_going: bool = False
     """Read to the end and write bronze, however many rows are bad."""
+    compare: bool = False
+    """Count the rows that differ from those now at `bronze_key`."""
 
     @property
     def quarantine_key(self) -> str:
@@ -44,6 +45,9 @@ class Converted:
     reading: Reading
     bronze: Parked | None = None
     quarantine: Parked | None = None
+    scratch_key: str | None = None
+    """Where the columns that the soft facts need can be read, since a parked file cannot."""
+    rows_changed: int | None = None
 
-    def files(self) -> Iterator[Parked]:
-        return (file for file in (self.bronze, self.quarantine) if file)
+    def file_at(self, key: str) -> Parked | None:
+        return next((file for file in (self.bronze, self.quarantine) if file and file.key == key), None)

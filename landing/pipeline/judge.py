@@ -1,118 +1,154 @@
-"""Judging one delivery: its facts, its verdict, and what that means for the next record."""
+"""Judging a batch of deliveries: their facts, their verdicts, and what those mean for the next record."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from datetime import date
+from functools import partial
 
-from landing.bronze.layout import bronze_folder, file_name
+from landing.bronze.layout import bronze_folder
 from landing.facts import meaning
-from landing.facts.case import Case, Controlled
-from landing.facts.catalogue import in_order, own_facts
-from landing.facts.versions import Succession, duplicate, succession
-from landing.ledger import Delivery, Fact, Judged, Ledger, Output, Replaced
+from landing.facts.case import Case
+from landing.facts.catalogue import in_order, own_facts, with_severity
+from landing.facts.soft import SoftFacts, undeclared
+from landing.facts.versions import duplicate
+from landing.ledger import Delivery, Fact, Judged, Ledger, Output, Parked, Replaced
 from landing.ledger.records import Verdict
-from landing.manifest import Manifest, fold
-from landing.pipeline.controls import check_control, controls_of
-from landing.pipeline.job import Converted, Job
+from landing.manifest import Manifest
+from landing.pipeline.comparison import Compared, compare, new_part, parts_in_bronze
+from landing.pipeline.contract import require_usable
+from landing.pipeline.docket import Clerk, Docket, business_date
+from landing.pipeline.history import History
 from landing.pipeline.workbench import Workbench
 
 
 @dataclass(frozen=True)
 class Judgement:
-    delivery: Delivery
+    docket: Docket
     event: Judged
-    succession: Succession
-    converted: Converted | None
+    compared: Compared
 
-
-def summed_columns(control: Controlled | None, manifest: Manifest) -> frozenset[str]:
-    wanted = set(map(fold, control.totals)) if control else set()
-    exact = (column for column in manifest.columns if column.kind in ("int", "decimal"))
-    return frozenset(column.name for column in exact if wanted & set(map(fold, (column.name, *column.aliases))))
+    def failures(self) -> str:
+        return "".join(f"\n  {fact.name}: {fact.message}" for fact in self.event.facts if fact.status == "fail")
 
 
 class Judge:
     """For one source and the ledger as it stands. After a lost race, make a new one."""
 
-    def __init__(self, ledger: Ledger, manifest: Manifest, workbench: Workbench) -> None:
-        self._ledger, self._manifest, self._workbench = ledger, manifest, workbench
-        self._source = ledger.state.of(manifest.source)
+    def __init__(self, ledger: Ledger, source: str, manifests: Mapping[str, Manifest], workbench: Workbench) -> None:
+        self._ledger, self._manifest, self._manifests, self._workbench = ledger, manifests[source], manifests, workbench
+        require_usable(self._manifest)
+        self._clerk, self._history = Clerk(ledger, self._manifest), History(ledger, self._manifest)
         self._by_content = defaultdict(list)
-        for delivery in self._source.deliveries:
+        for delivery in ledger.state.of(source).deliveries:
             self._by_content[delivery.raw.content].append(delivery)
 
-    def judge(self, delivery: Delivery, overruled_by: str | None = None) -> Judgement:
-        """`overruled_by` names the person who accepts the delivery in spite of any failure of policy."""
-        ledger, manifest = self._ledger, self._manifest
-        controls = controls_of(delivery, self._source, manifest)
-        control = check_control(ledger.store, delivery, controls, manifest, ledger.clock())
-        if control and control.awaited and overruled_by:
-            control = Controlled(control.file, awaited=control.awaited, overdue=True)
-        standing = succession(delivery, self._source.versions[delivery.id.file], manifest)
-        converted = None
-        if delivery.raw.content.size_bytes and not (
-            control and (control.fault or (control.awaited and not overruled_by))
+    def judge(self, batch: Sequence[Delivery], *, overruled_by: str = "", compare: bool = False) -> Iterator[Judgement]:
+        """One at a time, so that each is judged with those that the caller has drafted before it.
+
+        `overruled_by` names the person who accepts them in spite of any failure of policy. `compare` counts the rows
+        that differ from those in bronze now.
+        """
+        dockets = [self._clerk.docket(delivery, overruled=bool(overruled_by), compare=compare) for delivery in batch]
+        converted = self._workbench.convert([docket.job for docket in dockets if docket.job])
+        days, parts = {}, []
+        for docket in dockets:
+            id, docket.converted = docket.delivery.id, converted[docket.job] if docket.job else None
+            days[id] = business_date(self._manifest, id.file, docket.reading)
+            if docket.converted and docket.converted.scratch_key:
+                parts.append(new_part(docket.converted, days[id], self._ledger.store))
+        in_bronze = partial(parts_in_bronze, self._ledger, self._manifests)
+        with (
+            self._ledger.reading_bronze(),
+            closing(SoftFacts(self._manifest, parts, self._manifests, in_bronze)) as soft,
         ):
-            converted = self._workbench.convert(self._job(delivery, standing, control, keep_going=bool(overruled_by)))
-        case = Case(manifest, delivery.raw, control, converted.reading if converted else None)
-        facts, twins = own_facts(case), self._twins(delivery, standing)
-        if converted:
-            facts += [standing.redelivery, duplicate(twins, converted.reading.findings.rows_read, manifest)]
+            for docket in dockets:
+                delivery = docket.delivery
+                yield self._judge(docket, days[delivery.id], self._compare(docket, soft), overruled_by)
+                if delivery.status == "accepted" and delivery.judged_in == self._ledger.next_number:
+                    soft.admit(delivery.id, {other.id for other in docket.standing.replaces})
+        self._history.write()
+
+    def _compare(self, docket: Docket, soft: SoftFacts) -> Compared:
+        if not docket.converted or not docket.converted.scratch_key:
+            return Compared([], {}, None)
+        compared = compare(soft, docket.converted, [d.id for d in docket.standing.replaces], self._ledger.store.begin)
+        self._workbench.hold(compared.exceptions)
+        return compared
+
+    def _judge(self, docket: Docket, day: date | None, compared: Compared, overruled_by: str) -> Judgement:
+        manifest, reading, before = self._manifest, docket.reading, docket.before
+        case, twins = docket.case(manifest), [] if before else self._twins(docket, day)
+        facts = [*undeclared(manifest), *own_facts(case), *compared.facts]
+        if reading:
+            copy = before.fact("duplicate") if before else duplicate(twins, reading.findings.rows_read, manifest)
+            facts += [docket.standing.redelivery, copy]
+        if reading and reading.rows_written is not None:
+            usual = self._history.facts(docket.delivery, day or docket.delivery.landed_at.date(), reading)
+            facts += [with_severity(fact, manifest) for fact in usual]
+        facts = [*in_order(facts)]
         if overruled_by:
             facts = [_overruled(fact, overruled_by) for fact in facts]
+        elif (
+            before and reading and reading.rows_quarantined <= before.rows.quarantined
+        ):  # That decision still covers it.
+            overruled_by = before.overruled_by
+            facts = [_overruled(fact, overruled_by) if before.fact(fact.name).policy else fact for fact in facts]
         status = _verdict(facts, case, is_copy=bool(twins) and not overruled_by)
         event = Judged(
-            delivery=delivery.id,
+            delivery=docket.delivery.id,
             status=status,
-            manifest=ledger.keep_manifest(manifest),
+            manifest=manifest.digest,
             schema_version=manifest.version,
-            batch_id=ledger.batch_id,
-            loaded_at=converted.job.loaded_at if converted else ledger.clock(),
+            batch_id=self._ledger.batch_id,
+            loaded_at=docket.converted.job.loaded_at if docket.converted else self._ledger.clock(),
             rows=case.rows(accepted=status == "accepted"),
-            facts=in_order(facts),
+            facts=tuple(facts),
             gaps=meaning.gaps(case),
-            controls_seen=len(controls),
-            raw_damaged=bool(converted and converted.reading.raw_fault),
+            business_date=day,
+            controls_seen=docket.controls_seen,
+            raw_damaged=bool(reading and reading.raw_fault),
+            overruled_by=overruled_by,
         )
-        return Judgement(delivery, event, standing, converted)
+        return Judgement(docket, event, compared)
 
-    def _job(self, delivery: Delivery, standing: Succession, control: Controlled | None, *, keep_going: bool) -> Job:
-        ledger, manifest = self._ledger, self._manifest
-        key, summed = self._bronze_key(delivery, standing), summed_columns(control, manifest)
-        return Job(delivery.id, delivery.raw, manifest, key, ledger.batch_id, ledger.clock(), summed, keep_going)
-
-    def _bronze_key(self, delivery: Delivery, standing: Succession) -> str:
-        """A replacement takes its predecessor's key, so that readers see one or the other and never both."""
-        folder = bronze_folder(self._manifest)
-        if key := next(filter(None, (d.key_in(folder) for d in (delivery, *standing.replaces))), None):
-            return key
-        key = folder + file_name(delivery.id)
-        taken = self._ledger.state.published.get(key)  # By a successor, if this delivery is being brought back.
-        return key if taken is None or taken.vacant else key.replace(".parquet", f"-{self._ledger.next_number}.parquet")
-
-    def _twins(self, delivery: Delivery, standing: Succession) -> list[Delivery]:
-        leaving = {delivery.id, *(d.id for d in standing.replaces)}
-        return [d for d in self._by_content[delivery.raw.content] if d.status == "accepted" and d.id not in leaving]
+    def _twins(self, docket: Docket, day: date | None) -> list[Delivery]:
+        """A snapshot may well say the same as another day's."""
+        leaving = {docket.delivery.id, *(other.id for other in docket.standing.replaces)}
+        twins = [
+            d for d in self._by_content[docket.delivery.raw.content] if d.status == "accepted" and d.id not in leaving
+        ]
+        return [d for d in twins if day and d.business_date == day] if self._manifest.kind == "snapshot" else twins
 
     def draft(self, judgement: Judgement) -> None:
-        ledger, delivery, converted = self._ledger, judgement.delivery, judgement.converted
+        ledger, docket, status = self._ledger, judgement.docket, judgement.event.status
+        delivery, converted = docket.delivery, docket.converted
+        ledger.keep_manifest(self._manifest)
         ledger.draft(judgement.event)
-        if converted and converted.quarantine and judgement.event.status != "skipped":
-            ledger.draft(Output(converted.quarantine, delivery.id, ledger.next_number))
-        elif key := delivery.key_in("quarantine/"):
+        self._place(delivery, "quarantine/", converted.quarantine if converted and status != "skipped" else None)
+        self._place(delivery, "exceptions/", judgement.compared.exceptions if status == "accepted" else None)
+        if status == "accepted" and converted:
+            self._place(delivery, bronze_folder(self._manifest), converted.bronze)
+            for other in (*docket.standing.replaces, *docket.standing.closes):
+                ledger.draft(Replaced(other.id, delivery.id))
+                self._place(other, bronze_folder(self._manifest), None)
+                self._place(other, "exceptions/", None)
+        if (reading := docket.reading) and not (reading.raw_fault or reading.refusal or reading.partial):
+            self._history.note(delivery, judgement.event, reading, judgement.compared.offenders)
+
+    def _place(self, delivery: Delivery, folder: str, file: Parked | None) -> None:
+        """Make this file, or none, the delivery's rows in the folder."""
+        if file:
+            self._ledger.draft(Output(file, delivery.id, self._ledger.next_number))
+        elif key := delivery.key_in(folder):
             self._workbench.vacate(key)
-        if judgement.event.status != "accepted":
-            return
-        assert converted
-        assert converted.bronze
-        ledger.draft(Output(converted.bronze, delivery.id, ledger.next_number))
-        for other in (*judgement.succession.replaces, *judgement.succession.closes):
-            ledger.draft(Replaced(other.id, delivery.id))
-            if key := other.key_in(bronze_folder(self._manifest)):
-                self._workbench.vacate(key)
 
 
 def _overruled(fact: Fact, who: str) -> Fact:
-    return Fact.warned(fact.name, f"{fact.message}\nAccepted all the same by {who}.") if fact.policy else fact
+    if fact.status == "fail" and fact.policy:
+        return Fact(fact.name, "warn", f"{fact.message}\nAccepted all the same by {who}.", policy=True)
+    return fact
 
 
 def _verdict(facts: list[Fact], case: Case, *, is_copy: bool) -> Verdict:

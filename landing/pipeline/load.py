@@ -1,47 +1,70 @@
 """Loading: every delivery of a source that is new, or has a reason to be judged again."""
 
-from contextlib import closing, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from landing.ledger import Delivery, Ledger, Overtaken
+from landing.ledger import Delivery, Ledger
 from landing.manifest import Manifest
+from landing.pipeline.contract import require_version
 from landing.pipeline.controls import controls_of
-from landing.pipeline.judge import Judge
 from landing.pipeline.run import Run, batches
-from landing.pipeline.workbench import Workbench
-from landing.storage import Missing, digest, sha256
+from landing.pipeline.work import work_through
+from landing.storage import Missing, digest
+
+if TYPE_CHECKING:
+    from landing.pipeline.workbench import Workbench
 
 
-def load(run: Run, manifest: Manifest) -> None:
-    with closing(Workbench(run)) as workbench:
-        while True:
-            with suppress(Overtaken):
-                return _load_due(run, manifest, workbench)
+def load(run: Run, source: str, manifests: Mapping[str, Manifest]) -> None:
+    ledger, manifest = run.ledger, manifests[source]
+
+    def drafter(workbench: "Workbench") -> Callable[[list[Delivery]], None]:
+        from landing.pipeline.judge import Judge
+
+        judge = Judge(ledger, source, manifests, workbench)
+
+        def draft(batch: list[Delivery]) -> None:
+            # A later version may have closed one since the plan was made.
+            for judgement in judge.judge([delivery for delivery in batch if delivery.status != "replaced"]):
+                judge.draft(judgement)
+
+        return draft
+
+    def plan() -> list[list[Delivery]]:
+        require_version(ledger, manifest)
+        return in_batches(run, f"Loading {source}", due(ledger, manifest), manifest)
+
+    work_through(run, plan, drafter, lambda batch: run.handled.update(delivery.id for delivery in batch))
 
 
-def _load_due(run: Run, manifest: Manifest, workbench: Workbench) -> None:
-    queue = due(run.ledger, manifest)
-    if not queue:
-        return
-    judge = Judge(run.ledger, manifest, workbench)
-    run.progress.begin(f"Loading {manifest.source}", sum(d.raw.content.size_bytes for d in queue))
-    for batch in batches(queue, lambda d: d.raw.content.size_bytes, lambda d: d.id.file):
-        for delivery in batch:
-            if delivery.is_open:  # A later version may have closed it since the queue was made.
-                judge.draft(judge.judge(delivery))
-        workbench.commit()
-        run.handled.update(delivery.id for delivery in batch)
+def in_batches(run: Run, label: str, deliveries: Sequence[Delivery], manifest: Manifest) -> list[list[Delivery]]:
+    if deliveries:
+        run.progress.begin(label, sum(delivery.raw.content.size_bytes for delivery in deliveries))
+    return [*batches(deliveries, lambda d: d.raw.content.size_bytes, lambda d: manifest.identity_of(d.id.file))]
 
 
 def due(ledger: Ledger, manifest: Manifest) -> list[Delivery]:
-    """In name order. Of one name, new versions come first, then retries from the newest, which closes the older."""
-    seal = sha256(manifest.text.encode())
-    found = [d for d in ledger.state.of(manifest.source).deliveries if d.is_open and _is_due(ledger, d, manifest, seal)]
-    return sorted(found, key=lambda d: (d.id.file, d.judged_in > 0, -d.id.version if d.judged_in else d.id.version))
+    """First what a new major version has to read again, then the open deliveries in name order.
+
+    Of one identity, new versions come first, then retries from the newest, which if it passes closes the older.
+    """
+    deliveries = ledger.state.of(manifest.source).deliveries
+    stale = {
+        version for version in {d.schema_version for d in deliveries} if version and not manifest.has_major_of(version)
+    }
+    refill = [d for d in deliveries if d.status == "accepted" and d.schema_version in stale] if stale else []
+    found = [d for d in deliveries if d.is_open and _is_due(ledger, d, manifest)]
+    first_name: dict[str, str] = {}
+    for file in sorted(delivery.id.file for delivery in found):
+        first_name.setdefault(manifest.identity_of(file), file)
+    found = [d for d in found if not d.judged_in] + [d for d in reversed(found) if d.judged_in]
+    return refill + sorted(found, key=lambda d: first_name[manifest.identity_of(d.id.file)])
 
 
-def _is_due(ledger: Ledger, delivery: Delivery, manifest: Manifest, seal: str) -> bool:
+def _is_due(ledger: Ledger, delivery: Delivery, manifest: Manifest) -> bool:
     return (
-        delivery.manifest != seal
+        delivery.manifest != manifest.digest
         or delivery.controls_seen != len(controls_of(delivery, ledger.state.of(manifest.source), manifest))
         or (delivery.status == "waiting" and ledger.clock() >= delivery.landed_at + manifest.wait)
         or (delivery.raw_damaged and _is_restored(ledger, delivery))

@@ -17,6 +17,7 @@ _COLUMNS: dict[str, tuple[pa.DataType, Callable[[Delivery], object]]] = {
     "file": (pa.string(), lambda d: d.id.file),
     "version": (pa.int64(), lambda d: d.id.version),
     "status": (pa.string(), lambda d: d.status),
+    "business_date": (pa.date32(), lambda d: d.business_date),
     "landed_at": (_TIME, lambda d: d.landed_at),
     "loaded_at": (_TIME, lambda d: d.loaded_at),
     "size_bytes": (pa.int64(), lambda d: d.raw.content.size_bytes),

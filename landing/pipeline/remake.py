@@ -1,62 +1,88 @@
 """Making published files again from raw, with the manifests and load columns that the ledger kept."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
+from functools import partial
+from typing import TYPE_CHECKING
 
-from landing.ledger import Output, Overtaken
-from landing.pipeline.job import Job
+from landing.ledger import Ledger, Output, Parked
+from landing.pipeline.job import Converted, Job
 from landing.pipeline.run import Run, batches
-from landing.pipeline.workbench import Workbench
+from landing.pipeline.work import work_through
+
+if TYPE_CHECKING:
+    from landing.pipeline.workbench import Workbench
 
 
 def rebuild(run: Run, sources: Collection[str]) -> None:
-    """Every published file of these sources, or of all."""
+    """Every published file of these sources, or of all. Intact exceptions stay: they tell of bronze as it was then."""
 
     def keys() -> Iterator[str]:
-        published = run.ledger.state.published
-        return (key for key, held in published.items() if not sources or held.delivery.source in sources)
+        for key, held in run.ledger.state.published.items():
+            is_chosen = not sources or held.delivery.source in sources
+            if is_chosen and not (key.startswith("exceptions/") and run.ledger.holds(key, held.content)):
+                yield key
 
     remake(run, keys)
 
 
 def remake(run: Run, wanted: Callable[[], Iterable[str]]) -> None:
     """`wanted` gives the keys, and is asked again after each lost race. A damaged raw copy is reported, never used."""
+    ledger = run.ledger
     done: set[str] = set()
-    with closing(Workbench(run)) as workbench:
-        while True:
-            with suppress(Overtaken):
-                return _remake_all(run, sorted(set(wanted()) - done), workbench, done)
-
-
-def _remake_all(run: Run, keys: list[str], workbench: Workbench, done: set[str]) -> None:
-    state = run.ledger.state
 
     def size_bytes(key: str) -> int:
-        held = state.published[key]
-        return 0 if held.vacant else state.delivery(held.delivery).raw.content.size_bytes
+        held = ledger.state.published[key]
+        return 0 if held.vacant else ledger.state.delivery(held.delivery).raw.content.size_bytes
 
-    if keys:
-        run.progress.begin("Rebuilding", sum(map(size_bytes, keys)))
-    for batch in batches(keys, size_bytes, lambda key: state.published[key].delivery):
-        problems = {key: problem for key in batch if (problem := _remake(run, key, workbench))}
-        workbench.commit()
-        done.update(batch)
-        for problem in problems.values():
-            run.tell(run.outcome.problems, problem)
-        run.handled.update(state.published[key].delivery for key in batch if key not in problems)
+    def plan() -> list[list[str]]:
+        if keys := sorted(set(wanted()) - done):
+            run.progress.begin("Rebuilding", sum(map(size_bytes, keys)))
+        # Exceptions are found by reading bronze, so that has to be published first.
+        stages = ([key for key in keys if key.startswith("exceptions/") == last] for last in (False, True))
+        return [batch for stage in stages for batch in batches(stage, size_bytes, lambda key: key)]
+
+    work_through(run, plan, lambda workbench: partial(_draft, run, workbench), done.update)
 
 
-def _remake(run: Run, key: str, workbench: Workbench) -> str | None:
-    held = run.ledger.state.published[key]
-    if held.vacant:
-        workbench.vacate(key)
-        return None
-    converted = workbench.convert(Job.as_judged(run.ledger, held.delivery, held.judged_in, key))
-    if fault := converted.reading.raw_fault:
-        return f"{key} cannot be made again: {converted.job.raw.path} {fault}. Restore that from a backup."
-    file = converted.bronze if key.startswith("bronze/") else converted.quarantine
-    # Where reading stops early depends on the block size, so the rows of such a quarantine file may differ.
-    if file is None or (file.rows != held.rows and converted.job.keep_going):
-        return f"{key} was left as it is: its raw copy no longer gives the {held.rows:,} rows that were recorded."
-    run.ledger.draft(Output(file, held.delivery, held.judged_in))
-    return None
+def _draft(run: Run, workbench: "Workbench", keys: list[str]) -> None:
+    ledger = run.ledger
+    published = {key: ledger.state.published[key] for key in keys}
+    jobs = {key: Job.as_judged(ledger, p.delivery, p.judged_in, key) for key, p in published.items() if not p.vacant}
+    results = workbench.convert([*jobs.values()])
+    for key, held in published.items():
+        if held.vacant:
+            workbench.vacate(key)
+            continue
+        converted = results[jobs[key]]
+        if fault := converted.reading.raw_fault:
+            run.tell(run.outcome.problems, f"{key} cannot be made again: {converted.job.raw.path} {fault}.")
+        elif key.startswith("exceptions/"):
+            if file := _exceptions(ledger, converted):
+                workbench.hold(file)
+                ledger.draft(Output(file, held.delivery, held.judged_in))
+            else:
+                workbench.vacate(key)
+        # Where reading stops early depends on the block size, so the rows of such a quarantine file may differ.
+        elif (file := converted.file_at(key)) and (file.rows == held.rows or not converted.job.keep_going):
+            ledger.draft(Output(file, held.delivery, held.judged_in))
+            run.handled.add(held.delivery)
+        else:
+            run.tell(run.outcome.problems, f"{key} was left as it is: raw no longer gives its {held.rows:,} rows.")
+
+
+def _exceptions(ledger: Ledger, converted: Converted) -> Parked | None:
+    """Against what is still in bronze of the deliveries that were loaded before this one."""
+    from landing.facts.soft import SoftFacts
+    from landing.pipeline.comparison import compare, new_part, parts_in_bronze
+
+    manifest, delivery = converted.job.manifest, ledger.state.delivery(converted.job.delivery)
+    used = {source: state.manifest for source, state in ledger.state.sources.items() if state.manifest}
+    manifests = {source: ledger.manifest(source, digest) for source, digest in used.items()} | {
+        manifest.source: manifest
+    }
+    place = (delivery.judged_in, delivery.id)
+    in_bronze = partial(parts_in_bronze, ledger, manifests, among=lambda other: (other.judged_in, other.id) < place)
+    part = new_part(converted, delivery.business_date, ledger.store)
+    with closing(SoftFacts(manifest, [part], manifests, in_bronze)) as soft:
+        return compare(soft, converted, [], ledger.store.begin).exceptions

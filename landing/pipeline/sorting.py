@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from landing.bronze.casts import Typed, explain
@@ -39,7 +40,9 @@ class _Fault(NamedTuple):
 class Sorter:
     def __init__(self, manifest: Manifest, summed: Collection[str] = ()) -> None:
         self._manifest, self._summed = manifest, summed
-        self._constrained = [column for column in manifest.columns if column.has_constraints]
+        self._constrained = [
+            column for column in manifest.columns if column.has_constraints and manifest.blocks("constraints")
+        ]
         self._schema = pandera_schema(manifest) if self._constrained else None
 
     def sort(self, parse: Parse) -> Sorted:
@@ -69,6 +72,8 @@ class Sorter:
                 findings.empties[column.name] = found.empty
                 findings.markers.update({(column.name, marker): cells for marker, cells in found.markers.items()})
                 observe(findings, column, found.values, block.lines)
+                if column.name == self._manifest.business_date:
+                    findings.latest_day = pc.max(found.values).as_py()
                 if column.name in self._summed:
                     findings.totals[column.name] = exact_total(found.values)
         return findings

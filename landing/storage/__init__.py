@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from landing.errors import UsageError
-from landing.storage.base import Changed, Entry, KeyTaken, Missing, Store, Upload, create, read, replace
+from landing.storage.base import SCRATCH, Changed, Entry, KeyTaken, Missing, Store, Upload, create, read, replace
 from landing.storage.digests import Content, Digester, DigestingReader, digest, sha256
 from landing.storage.local import LocalStore
 
 __all__ = [
+    "SCRATCH",
     "Changed",
     "Content",
     "Digester",

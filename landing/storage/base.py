@@ -11,6 +11,9 @@ from typing import BinaryIO, NamedTuple, Protocol
 
 from landing.errors import StorageError
 
+SCRATCH = "staging/"
+"""With 32 random hexadecimal digits after it, the key of a file that lives only as long as one batch."""
+
 
 class Missing(StorageError):
     """There is no such key."""
@@ -85,8 +88,11 @@ class Store(Protocol):
     def discard(self, key: str, ticket: str) -> None:
         """Throw parked bytes away, if they are still there."""
 
+    def remove_scratch(self, key: str) -> None:
+        """Delete a file under SCRATCH, if it is there. Nothing else can be deleted."""
+
     def sweep(self, before: datetime) -> None:
-        """Throw away the uploads, parked or not, that nothing has touched since this time."""
+        """Throw away the scratch files and the uploads, parked or not, that nothing has touched since this time."""
 
 
 def read(store: Store, key: str) -> bytes:

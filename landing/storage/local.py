@@ -12,9 +12,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from landing.errors import StorageError
-from landing.storage.base import Changed, Entry, KeyTaken, Missing
+from landing.storage.base import SCRATCH, Changed, Entry, KeyTaken, Missing
 
-STAGING = "staging"
 _FOLDER_MODE = 0o770
 _FILE_MODE = 0o440
 
@@ -88,16 +87,16 @@ class LocalStore:
 
     def begin(self, key: str) -> "_Upload":
         with _explained("write", self._path(key)):
-            if not os.path.isdir(self._path(STAGING)):
+            if not os.path.isdir(self._path(SCRATCH)):
                 self._make_root()
-            return _Upload(self._path(f"{STAGING}/{uuid.uuid4().hex}"), self._path(key))
+            return _Upload(self._path(f"{SCRATCH}{uuid.uuid4().hex}"), self._path(key))
 
     def _make_root(self) -> None:
         _make_folder(self._root)
         if not os.listdir(self._root):
             with suppress(PermissionError):  # Someone else's mount point. What is made inside is private anyway.
                 os.chmod(self._root, stat.S_IMODE(os.stat(self._root).st_mode) & ~stat.S_IRWXO)
-        _make_folder(self._path(STAGING))
+        _make_folder(self._path(SCRATCH))
 
     def publish(self, key: str, ticket: str) -> bool:
         staged, path = self._staged(ticket), self._path(key)
@@ -121,13 +120,16 @@ class LocalStore:
             with _explained("remove", staged), suppress(FileNotFoundError):
                 os.unlink(staged)
 
+    def remove_scratch(self, key: str) -> None:
+        self.discard(key, key.removeprefix(SCRATCH))
+
     def sweep(self, before: datetime) -> None:
-        for entry in self.list(STAGING + "/"):
+        for entry in self.list(SCRATCH):
             if entry.modified_at < before.timestamp():
-                self.discard("", entry.key.removeprefix(STAGING + "/"))
+                self.remove_scratch(entry.key)
 
     def _staged(self, ticket: str) -> str | None:
-        return self._path(f"{STAGING}/{ticket}") if re.fullmatch("[0-9a-f]{32}", ticket) else None
+        return self._path(f"{SCRATCH}{ticket}") if re.fullmatch("[0-9a-f]{32}", ticket) else None
 
     def _path(self, key: str) -> str:
         if ".." in key.split("/"):
@@ -209,6 +211,7 @@ def _blocked(key: str, obstacle: str) -> Entry:
 
 
 def _make_folder(path: str) -> None:
+    path = path.rstrip("/") or "/"
     if not os.path.isdir(path):
         _make_folder(os.path.dirname(path))
         with suppress(FileExistsError):

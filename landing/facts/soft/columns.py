@@ -1,0 +1,74 @@
+"""Soft facts about single columns, which need no other delivery."""
+
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from landing.facts.constraints import breaches, pandera_schema
+from landing.facts.observe import present
+from landing.facts.soft.parts import Check, Note, Offence, Scene, View
+from landing.facts.wording import count, names
+from landing.manifest import Manifest
+
+
+def _listed(rows: pa.Table, message: str) -> pa.Table:
+    return pa.table({"line": rows["_source_line"], "message": pa.repeat(message, len(rows))})
+
+
+class Completeness(Check):
+    name = "completeness"
+
+    @staticmethod
+    def columns(manifest: Manifest) -> Iterable[str]:
+        return (column.name for column in manifest.columns if column.min_complete is not None)
+
+    def offences(self, view: View, note: Note) -> Iterator[Offence]:
+        for column in map(self.manifest.column, self.columns(self.manifest)):
+            counts = [
+                (len(t), pc.sum(present(t[column.name], column)).as_py() or 0) for t in view.part.read([column.name])
+            ]
+            rows, filled = map(sum, zip(*counts, strict=True))
+            if column.min_complete is None or filled >= column.min_complete * rows:
+                continue
+            for table in view.part.read([column.name]):
+                note(
+                    _listed(table.filter(pc.invert(present(table[column.name], column))), f"{column.name} is missing.")
+                )
+            said = f"{column.name} is filled in {filled:,} of {count(rows, 'row')}"
+            yield Offence(f"{said}, and `min_complete` is {(column.min_complete * 100).normalize():f}%.", rows - filled)
+
+    def holds(self) -> str:
+        return f"Filled often enough: {names([*self.columns(self.manifest)])}."
+
+
+class LoweredConstraints(Check):
+    """Under `severity: {constraints: warn}` a row that breaks one is not bad, and stays in bronze."""
+
+    name = "constraints"
+
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(scene)
+        self._schema = pandera_schema(self.manifest)
+
+    @staticmethod
+    def columns(manifest: Manifest) -> Iterable[str]:
+        return (
+            column.name for column in manifest.columns if column.has_constraints and not manifest.blocks("constraints")
+        )
+
+    def offences(self, view: View, note: Note) -> Iterator[Offence]:
+        for column in map(self.manifest.column, self.columns(self.manifest)):
+            found: dict[str, tuple[str, int]] = {}
+            for table in view.part.read([column.name]) if column.name not in view.part.absent else ():
+                for breach in breaches(self._schema, column.name, table[column.name].combine_chunks()):
+                    rows = table.filter(breach.rows)
+                    note(_listed(rows, f"{column.name} {breach.cause}."))
+                    value, line = (rows[name][0].as_py() for name in (column.name, "_source_line"))
+                    shown = "the value" if value in (None, "") else column.show(str(value))
+                    said, before = found.get(breach.key, (f"line {line}, {column.name}: {shown} {breach.cause}.", 0))
+                    found[breach.key] = said, before + len(rows)
+            yield from (Offence(f"{said} ({count(rows, 'row')})", rows) for said, rows in found.values())
+
+    def holds(self) -> str:
+        return f"Every row meets the constraints on {names([*self.columns(self.manifest)])}."

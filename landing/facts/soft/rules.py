@@ -1,0 +1,82 @@
+"""`rules`: the manifest's own SQL, over each row or over a whole delivery."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+
+import pyarrow as pa
+
+from landing.facts.soft.parts import Check, Note, Offence, View, offence
+from landing.facts.soft.sql import Database, SqlFailed, for_sql
+from landing.facts.wording import names
+from landing.manifest import Manifest
+from landing.manifest.checks import Rule
+
+
+def _load(database: Database, tables: Iterable[pa.Table]) -> None:
+    plain = (pa.table([*map(for_sql, table.columns)], table.column_names) for table in tables)
+    database.feed("create or replace table delivery as from stream", plain)
+
+
+def _query(database: Database, rule: Rule) -> str:
+    line = "" if rule.aggregate else ", _source_line as line"
+    return f"(select {database.expression(rule.sql)} as holds{line} from delivery{' group by ()' * rule.aggregate})"
+
+
+class Rules(Check):
+    name = "rules"
+
+    @staticmethod
+    def columns(manifest: Manifest) -> Iterable[str]:
+        sql = " ".join(rule.sql for rule in manifest.rules).replace('""', '"')
+        return (c.name for c in manifest.columns if re.search(rf"(?<!\w){re.escape(c.name)}(?!\w)", sql, re.IGNORECASE))
+
+    @classmethod
+    def is_declared(cls, manifest: Manifest) -> bool:
+        return bool(manifest.rules)
+
+    def offences(self, view: View, note: Note) -> Iterator[Offence]:
+        _load(self.scene.database, view.part.read([*self.columns(self.manifest)]))
+        for rule in self.manifest.rules:
+            blocks = None if rule.severity is None else rule.severity == "block"
+            try:
+                yield from self._of_rule(rule, note, blocks)
+            except SqlFailed as error:
+                said = f"{rule.name} could not be worked out for these rows ({error.kind} error)."
+                yield Offence(f"{said} Make its SQL safe for any value, for example with try_cast.", 0, blocks)
+
+    def _of_rule(self, rule: Rule, note: Note, blocks: bool | None) -> Iterator[Offence]:
+        database, said = self.scene.database, f"{rule.name} is false: {' '.join(rule.sql.split())}"
+        broken = f"from {_query(database, rule)} where not holds"
+        if not rule.aggregate:
+            rows = database.read(f"select line, ? as message {broken} order by line", said)
+            yield from offence(rows, note, lambda row: f"line {row['line']}: {said}", blocks)
+        elif database.run(broken):
+            yield Offence(f"For the delivery as a whole, {said}", 0, blocks)
+
+    def holds(self) -> str:
+        return f"Nothing breaks {names([rule.name for rule in self.manifest.rules])}."
+
+
+def unusable_rules(manifest: Manifest, no_rows: pa.Table) -> Iterator[str]:
+    """Tries each rule on a table of no rows, so DuckDB's own words can be shown."""
+    with closing(Database()) as database:
+        _load(database, [no_rows.select([*Rules.columns(manifest), "_source_line"])])
+        for index, rule in enumerate(manifest.rules):
+            place = f"{manifest.place('rules', index, 'sql')}, rule {rule.name}"
+            try:
+                kind = database.run(f"describe select holds from {_query(database, rule)}")[0][1]
+                database.run(f"from {_query(database, rule)}")
+            except SqlFailed as error:
+                yield f"{place}: {_remedy(str(error), rule)}"
+            else:
+                if kind != "BOOLEAN":
+                    yield f"{place}: this gives {kind}, and a rule must be true or false."
+
+
+def _remedy(error: str, rule: Rule) -> str:
+    if "GROUP BY" in error:
+        if rule.aggregate:
+            return "with `aggregate: true`, every column must be inside a function such as sum()."
+        return "a rule over the whole delivery needs `aggregate: true`."
+    return error.partition("\n")[0]

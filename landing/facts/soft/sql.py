@@ -1,0 +1,120 @@
+"""DuckDB as the checks use it: no files, no network, little memory, and a private place to spill."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+
+from landing.errors import StorageError
+
+MEMORY_LIMIT = "400MB"
+_RESULT_ROWS = 1 << 17
+_SQL_DECIMAL_DIGITS = 38
+
+
+class SqlFailed(Exception):
+    """A query failed for a reason of its own. The text is DuckDB's and may quote a cell."""
+
+    def __init__(self, error: Exception) -> None:
+        super().__init__(str(error))
+        self.kind = type(error).__name__.removesuffix("Exception")
+
+
+def for_sql(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The same values in a type that DuckDB holds without loss."""
+    of = column.type
+    if pa.types.is_decimal(of) and of.precision > _SQL_DECIMAL_DIGITS:
+        return column.cast(pa.string())
+    if pa.types.is_timestamp(of) and of.unit == "ns":
+        return column.cast(pa.timestamp("ns"))
+    return column
+
+
+class _Stream:
+    """Tables that DuckDB pulls one at a time. It would hide an exception of theirs inside one of its own."""
+
+    def __init__(self, schema: pa.Schema, tables: Iterator[pa.Table]) -> None:
+        self._schema, self._tables = schema, tables
+        self.error: BaseException | None = None
+
+    def _batches(self) -> Iterator[pa.RecordBatch]:
+        try:
+            for table in self._tables:
+                yield from table.to_batches()
+        except GeneratorExit:
+            raise
+        except BaseException as error:
+            self.error = error
+
+    def __arrow_c_schema__(self) -> object:
+        return self._schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return pa.RecordBatchReader.from_batches(self._schema, self._batches()).__arrow_c_stream__()
+
+
+class Database:
+    def __init__(self) -> None:
+        import duckdb
+
+        self._duckdb = duckdb
+        self._spill = tempfile.TemporaryDirectory(prefix="landing-")
+        settings: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "preserve_insertion_order": False,
+            "memory_limit": MEMORY_LIMIT,
+            "temp_directory": self._spill.name,
+            "threads": min(pa.cpu_count(), 4),  # Each one needs memory of its own.
+        }
+        self._connection = duckdb.connect(config=settings)
+        self.run("set TimeZone = 'UTC'; set enable_external_access = false; set lock_configuration = true")
+
+    def run(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        with self._explained():
+            return self._connection.execute(sql, parameters).fetchall()
+
+    def read(self, sql: str, *parameters: object) -> Iterator[pa.Table]:
+        with self._explained():
+            for batch in self._connection.execute(sql, parameters).to_arrow_reader(_RESULT_ROWS):
+                yield pa.Table.from_batches([batch])
+
+    def feed(self, sql: str, tables: Iterable[pa.Table]) -> bool:
+        """Run SQL that reads the tables once, as `stream`. If there are none, return False and run nothing."""
+        rest = iter(tables)
+        first: pa.Table = next(rest, None)
+        if first is None:
+            return False
+        stream = _Stream(first.schema, chain([first], rest))
+        self._connection.register("stream", stream)
+        try:
+            self.run(sql)
+        finally:
+            self._connection.unregister("stream")
+        if stream.error:
+            raise stream.error
+        return True
+
+    def expression(self, sql: str) -> str:
+        """The text as one expression that can stand inside a query. Anything more is refused."""
+        with self._explained():
+            self._duckdb.SQLExpression(sql)
+        return f"(\n{sql}\n)"
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (self._duckdb.OutOfMemoryException, self._duckdb.IOException):
+            said = f"A check ran out of memory, or of room in {tempfile.gettempdir()}."
+            raise StorageError(f"{said} Set TMPDIR to a folder with more.") from None
+        except self._duckdb.Error as error:
+            raise SqlFailed(error) from None
+
+    def close(self) -> None:
+        self._connection.close()
+        self._spill.cleanup()

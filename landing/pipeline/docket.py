@@ -1,0 +1,90 @@
+"""Getting a delivery ready to be judged: its control file, its other versions, and one pass over its rows."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from datetime import date
+
+from landing.bronze.layout import bronze_folder, file_name
+from landing.bronze.origins import origin_day
+from landing.facts.case import Case, Controlled
+from landing.facts.findings import Reading
+from landing.facts.versions import Succession, succession
+from landing.ledger import Delivery, Judged, Ledger
+from landing.manifest import Manifest, fold
+from landing.pipeline.controls import check_control, controls_of
+from landing.pipeline.job import Converted, Job
+
+
+@dataclass
+class Docket:
+    delivery: Delivery
+    control: Controlled | None
+    controls_seen: int
+    standing: Succession
+    before: Judged | None
+    """For a delivery that is accepted already, the judgement that accepted it."""
+    job: Job | None
+    """None when the file is not to be read."""
+    converted: Converted | None = None
+
+    @property
+    def reading(self) -> Reading | None:
+        return self.converted.reading if self.converted else None
+
+    def case(self, manifest: Manifest) -> Case:
+        return Case(manifest, self.delivery.raw, self.control, self.reading)
+
+
+def business_date(manifest: Manifest, file: str, reading: Reading | None) -> date | None:
+    if manifest.business_date and manifest.column(manifest.business_date).origin:
+        return origin_day(manifest, file, reading.layout.preamble if reading else {})
+    return reading.findings.latest_day if reading else None
+
+
+def summed_columns(control: Controlled | None, manifest: Manifest) -> frozenset[str]:
+    wanted = set(map(fold, [*(control.totals if control else ()), *manifest.trailer_totals]))
+    exact = (column for column in manifest.columns if column.kind in ("int", "decimal"))
+    return frozenset(column.name for column in exact if wanted & set(map(fold, (column.name, *column.aliases))))
+
+
+class Clerk:
+    def __init__(self, ledger: Ledger, manifest: Manifest) -> None:
+        self._ledger, self._manifest, self._source = ledger, manifest, ledger.state.of(manifest.source)
+        self._versions = defaultdict(list)
+        for delivery in self._source.deliveries:
+            self._versions[manifest.identity_of(delivery.id.file)].append(delivery)
+
+    def docket(self, delivery: Delivery, *, overruled: bool, compare: bool) -> Docket:
+        ledger, manifest = self._ledger, self._manifest
+        before = ledger.judgement(delivery.id, delivery.judged_in) if delivery.status == "accepted" else None
+        controls = controls_of(delivery, self._source, manifest)[: before.controls_seen if before else None]
+        control = check_control(ledger.store, delivery, controls, manifest, ledger.clock())
+        if control and control.awaited and (before or overruled):
+            control = None if before else replace(control, overdue=True)
+        if before:  # Its place among the other deliveries was settled then.
+            standing = Succession(before.fact("redelivery"), (), ())
+        else:
+            standing = succession(delivery, self._versions[manifest.identity_of(delivery.id.file)], manifest)
+        job = None
+        if delivery.raw.content.size_bytes and not (control and (control.fault or (control.awaited and not overruled))):
+            job = Job(
+                delivery=delivery.id,
+                raw=delivery.raw,
+                manifest=manifest,
+                bronze_key=self._bronze_key(delivery, standing),
+                batch_id=ledger.batch_id,
+                loaded_at=ledger.clock(),
+                summed=summed_columns(control, manifest),
+                keep_going=overruled or bool(before and before.overruled_by),
+                compare=compare,
+            )
+        return Docket(delivery, control, len(controls), standing, before, job)
+
+    def _bronze_key(self, delivery: Delivery, standing: Succession) -> str:
+        """A replacement takes its predecessor's key, so that readers see one or the other and never both."""
+        folder = bronze_folder(self._manifest)
+        if key := next(filter(None, (d.key_in(folder) for d in (delivery, *standing.replaces))), None):
+            return key
+        key = folder + file_name(delivery.id)
+        taken = self._ledger.state.published.get(key)  # By a successor, if this delivery is being brought back.
+        return key if taken is None or taken.vacant else key.replace(".parquet", f"-{self._ledger.next_number}.parquet")
