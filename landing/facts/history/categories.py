@@ -32,7 +32,8 @@ def _new_values(trail: Trail, past: list[ColumnMeasures]) -> str | None:
     new = [value for value in now.common if value not in known]
     values = max(len(new), (now.distinct or 0) - len(known))
     rows = sum(now.common[value] for value in new) + values - len(new)
-    if not values or rows <= _new_rows_to_expect(now.present, past):
+    least = _RARE_ROWS if trail.column.kind == "int" else 1  # A count, unlike a code, now and then sets a record.
+    if rows < least or rows <= _new_rows_to_expect(now.present, past):
         return None
     shown = wording.names([*dict.fromkeys(map(trail.column.show, new))], 5)
     at_least = "" if now.lists_every_value else "at least "

@@ -11,6 +11,8 @@ from landing.ledger import Fact
 
 _LEAST_GAP = log(1.45)
 _DEVIATIONS = 4
+_HIGHEST_LEVEL = log(2**63)
+"""Growth carried across business dates that are centuries apart would overflow."""
 
 
 class Size(NamedTuple):
@@ -37,7 +39,7 @@ def volume(now: Size, past: Sequence[Size]) -> Fact:
     kinds = _by_kind(_without_growth(_points(now, past)))
     kind = now.kind if len(kinds.get(now.kind, ())) >= 2 else ""
     peers = kinds[kind] if kind else [point for points in kinds.values() for point in points]
-    usual = max(exp(median(point.level for point in peers)) - 1, 0)
+    usual = exp(min(max(median(point.level for point in peers), 0), _HIGHEST_LEVEL)) - 1
     said = f"{count(now.rows, 'row')}, where about {usual:,.0f} are usual" + (f" on a {kind}." if kind else ".")
     if _is_usual(now, usual, peers, max(_LEAST_GAP, _DEVIATIONS * _noise(kinds))):
         return Fact.passed("volume", said)

@@ -14,7 +14,7 @@ from landing.facts.measures.hashing import Hashes, hashes, offsets
 
 FEW = 1024
 _FEW_BYTES = 2**20
-_SKETCHED = 4096
+_SKETCHED = 2048
 _ALL = np.uint64(2**64 - 1)
 
 
@@ -70,8 +70,9 @@ def merge(earlier: Census, later: Census) -> Census:
         rows = np.bincount(both.indices.to_numpy(), np.concatenate([earlier.rows, later.rows]))
         return _within_bounds(Counts(both.dictionary, rows.astype(np.int64)))
     one, other = (part if isinstance(part, Sketch) else _sketch(part.values) for part in (earlier, later))
-    least = _least(np.concatenate([one.least_hashes, other.least_hashes]))
-    return Sketch(least, _extremes(pa.concat_arrays([one.extremes, other.extremes])))
+    found = np.concatenate([one.least_hashes, other.least_hashes])
+    found.sort(kind="stable")  # The kind that makes use of runs already in order.
+    return Sketch(_least(found), _extremes(pa.concat_arrays([one.extremes, other.extremes])))
 
 
 def _within_bounds(counts: Counts) -> Census:
@@ -81,14 +82,13 @@ def _within_bounds(counts: Counts) -> Census:
 
 def _sketch(values: pa.Array, ceiling: np.uint64 = _ALL) -> Sketch:
     found = hashes(values)
-    return Sketch(_least(found[found <= ceiling]), _extremes(values))
+    return Sketch(_least(np.sort(found[found <= ceiling])), _extremes(values))
 
 
-def _least(found: Hashes) -> Hashes:
-    found.sort()
-    is_new = np.ones(len(found), np.bool_)
-    is_new[1:] = found[1:] != found[:-1]
-    return found[is_new][:_SKETCHED].copy()
+def _least(ascending: Hashes) -> Hashes:
+    is_new = np.ones(len(ascending), np.bool_)
+    is_new[1:] = ascending[1:] != ascending[:-1]
+    return ascending[is_new][:_SKETCHED].copy()
 
 
 def _extremes(values: pa.Array) -> pa.Array:

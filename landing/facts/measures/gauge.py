@@ -9,6 +9,7 @@ from landing.facts.measures.column import ColumnMeasures
 from landing.facts.measures.hashing import offsets
 from landing.facts.measures.sample import Sample
 from landing.facts.measures.summary import summarise
+from landing.facts.observe import present
 from landing.manifest import Column, Manifest
 
 _COMPARED = (
@@ -84,8 +85,6 @@ def _filled(values: pa.Array, column: Column) -> pa.Array:
     if len(values) and column.kind == "string":
         edges = offsets(values)
         if column.null_markers or (edges[1:] == edges[:-1]).any():
-            from landing.facts.observe import present  # That module imports `Reading`, which holds these measures.
-
             return values.filter(present(values, column))
     return values.drop_null() if values.null_count else values
 

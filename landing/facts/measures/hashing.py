@@ -1,4 +1,10 @@
-"""A 64-bit hash of each value of an array, for estimating how many differ. It depends on the value alone."""
+"""A 64-bit hash of each value of an array, for estimating how many differ. It depends on the value alone.
+
+A value's 8-byte words are multiplied by fixed odd numbers and added up. Words of zeros add nothing, so it does not
+matter how far a block pads its text.
+"""
+
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -7,64 +13,59 @@ from numpy.typing import NDArray
 
 Hashes = NDArray[np.uint64]
 
-_ODD = np.uint64(0x9E3779B97F4A7C15)
+_LONG_BYTES = 128
+_STEP_BYTES = 2**17
+"""Larger scratch arrays leave the cache, and are mapped afresh each time."""
 _HALF = np.uint64(32)
-_FIRST_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], np.uint64)
-_LONG_BYTES = 256
+_FACTORS = np.array([xxhash.xxh3_64_intdigest(bytes([n])) | 1 for n in range(_LONG_BYTES // 8 + 1)], np.uint64)
 
 
 def hashes(values: pa.Array) -> Hashes:
-    """Of text or of any fixed-width type but bool, with no NULLs. Only the high bits are well mixed."""
-    mixed = _of_text(values) if pa.types.is_string(values.type) else _of_fixed_width(values)
-    mixed *= _ODD
-    return mixed
+    """Of text or of any fixed-width type but bool, with no NULLs."""
+    found = _of_text(values) if pa.types.is_string(values.type) else _of_fixed_width(values)
+    found ^= found >> _HALF
+    found *= _FACTORS[-1]
+    return found
 
 
 def offsets(text: pa.Array) -> NDArray[np.int32]:
     return np.frombuffer(text.buffers()[1], np.int32, len(text) + 1, 4 * text.offset)
 
 
-def _stir(words: Hashes) -> Hashes:
-    stirred = words * _ODD
-    stirred ^= stirred >> _HALF
-    return stirred
-
-
 def _of_fixed_width(values: pa.Array) -> Hashes:
     width = values.type.byte_width
     count = max(width // 8, 1)
     words = np.frombuffer(values.buffers()[1], f"u{min(width, 8)}", len(values) * count, values.offset * width)
-    mixed = _stir(words[::count].astype(np.uint64, copy=False))
-    for nth in range(1, count):
-        mixed = _stir(mixed ^ words[nth::count])
-    return mixed
+    return np.einsum("ij,j", words.reshape(-1, count), _FACTORS[:count])  # type: ignore[no-any-return]
 
 
 def _of_text(values: pa.Array) -> Hashes:
-    edges = offsets(values).astype(np.intp)
-    starts, lengths = edges[:-1] - edges[0], np.diff(edges)
-    data = np.concatenate([np.frombuffer(values.buffers()[2], np.uint8)[edges[0] : edges[-1]], np.zeros(8, np.uint8)])
-    word_at = np.ndarray(len(data) - 7, "V8", data, strides=(1,))
-    first = word_at[starts].view("<u8")
-    if lengths.min() < 8:
-        first &= _FIRST_BYTES[np.minimum(lengths, 8)]
-    mixed = _stir(first) + lengths.astype(np.uint64)
-    if lengths.max() > 8:
-        _stir_in_the_rest(mixed, word_at, starts, lengths)
-    for row in np.flatnonzero(lengths > _LONG_BYTES).tolist():  # One call a row now beats one pass a word.
-        mixed[row] = xxhash.xxh3_64_intdigest(data[starts[row] : starts[row] + lengths[row]].data)
-    return mixed
+    edges, data = offsets(values), np.frombuffer(values.buffers()[2], np.uint8)
+    lengths = np.diff(edges)
+    width = min(max(-(-int(lengths.max()) // 8) * 8, 8), _LONG_BYTES)
+    found, step = lengths.astype(np.uint64), _STEP_BYTES // width
+    for first in range(0, len(values), step):
+        words = _padded(data, edges[first : first + step + 1], lengths[first : first + step], width)
+        words ^= words >> _HALF  # Else a difference in a word's last byte would reach only 8 bits of the sum.
+        found[first : first + step] += np.einsum("ij,j", words, _FACTORS[: width // 8])
+    if width == _LONG_BYTES:
+        long = np.flatnonzero(lengths > _LONG_BYTES)
+        spans, view = zip(edges[long].tolist(), edges[long + 1].tolist(), strict=True), data.data
+        found[long] = np.array([xxhash.xxh3_64_intdigest(view[start:end]) for start, end in spans], np.uint64)
+    return found
 
 
-def _stir_in_the_rest(
-    mixed: Hashes, word_at: NDArray[np.void], starts: NDArray[np.intp], lengths: NDArray[np.intp]
-) -> None:
-    """Words are taken backwards from each value's end, so the last may overlap the first and none needs a mask."""
-    ends, shortest = starts + lengths, int(lengths.min())
-    rows = np.arange(len(starts))
-    for back in range(8, min(int(lengths.max()), _LONG_BYTES), 8):
-        if back < shortest:
-            mixed[:] = _stir(mixed ^ word_at[ends - back].view("<u8"))
-        else:
-            rows = rows[lengths[rows] > back]
-            mixed[rows] = _stir(mixed[rows] ^ word_at[ends[rows] - back].view("<u8"))
+def _padded(data: NDArray[np.uint8], edges: NDArray[np.int32], lengths: NDArray[np.int32], width: int) -> Hashes:
+    """A row of words for each value: its first `width` bytes, filled up with zeros."""
+    if edges[-1] + np.int64(width) > len(data):
+        data, edges = np.concatenate([data[edges[0] : edges[-1]], np.zeros(width, np.uint8)]), edges - edges[0]
+    from_each_byte = np.ndarray(len(data) - width + 1, f"V{width}", data, strides=(1,))
+    words = from_each_byte[edges[:-1].astype(np.intp)].view("<u8")
+    words &= _masks(width).take(lengths, mode="clip").view("<u8")
+    return words.reshape(-1, width // 8)
+
+
+@cache
+def _masks(width: int) -> NDArray[np.void]:
+    """The nth has its first n bytes set."""
+    return (np.tri(width + 1, width, -1, np.uint8) * np.uint8(255)).view(f"V{width}").ravel()

@@ -13,8 +13,8 @@ from landing.manifest import Column
 _COMMON = 10
 _CODES = 20
 _CATEGORIES = 200
-_SIGHTINGS = 5
-"""A value that a sample holds less often may be there by chance."""
+_SIGHTINGS = 20
+"""A value that a sample holds less often may be that frequent in it by chance."""
 _LEVELS = np.linspace(0, 1, STEPS + 1)
 
 
