@@ -1,7 +1,7 @@
 """`verify --deep`: each bronze file against a second reading of its raw copy. The seals have been checked before."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
@@ -14,7 +14,7 @@ from landing.errors import StorageError
 from landing.ledger import Ledger
 from landing.ledger.state import Published
 from landing.pipeline.run import Progress
-from landing.storage import Missing, Store, digest
+from landing.storage import Changed, Missing, Store, digest
 
 MOST_PROBLEMS = 20
 """For each bronze file."""
@@ -104,12 +104,10 @@ class _FileCheck:
     def _open(self, key: str, streams: ExitStack) -> Table | None:
         """None if the key does not hold the recorded file: its seal was intact just now, so a publish is under way."""
         self._opened[key] = held = self._ledger.state.published[key]
-        try:
+        with suppress(Missing, Changed):
             stream = streams.enter_context(self._ledger.store.open(key))
             if digest(stream) == held.content:
                 return Table(stream)
-        except Missing:
-            pass
         self.unpublished.append(key)
         return None
 

@@ -40,7 +40,7 @@ KEYS = {"extra_columns": "keep", "max_bad_rows": 1, "redelivery": "replace"}
 
 @pytest.fixture
 def load_wrongly(site, monkeypatch):
-    def load(good=lambda table: table, bad=lambda table: table, data=DATA, columns=COLUMNS):
+    def load(good=lambda table: table, bad=lambda table: table, data=DATA, columns=COLUMNS, **keys):
         sort = Sorter.sort
 
         def sort_wrongly(self, parse):
@@ -49,7 +49,7 @@ def load_wrongly(site, monkeypatch):
 
         with monkeypatch.context() as patch:
             patch.setattr(Sorter, "sort", sort_wrongly)
-            assert site.load(columns, data, **KEYS).status == "accepted"
+            assert site.load(columns, data, **KEYS, **keys).status == "accepted"
 
     return load
 
@@ -94,7 +94,7 @@ WRONG_ROWS = {
     "an extra column lost": (forget(0, "Secretive"), "line 2: `_original` lacks"),
     "an invented original": (original(amount="10.0050"), "line 2: `_original` holds text"),
     "a narrower type": (lambda t: t.set_column(0, "id", t["id"].cast(pa.int32())), "id is not of type int64"),
-    "a dropped column": (lambda table: table.drop_columns("ok"), "its columns are not the manifest's"),
+    "an added column": (lambda table: table.append_column("x", table["ok"]), "its columns are not the manifest's"),
 }
 
 
@@ -204,6 +204,30 @@ def test_a_lake_with_a_past_raises_no_alarm(site):
     site.project.accept("feed", "feed/overruled.csv", by="Ann", reason="Known.")
     site.project.rebuild()
     assert agreed_rows(site) == 7
+
+
+def test_an_old_major_version_is_compared_though_its_bad_rows_are_only_counted(site):
+    site.load(COLUMNS, DATA, **KEYS)
+    site.manifest([col("id"), *COLUMNS[1:]], version="2.0.0", **KEYS)
+    site.run()
+    found = site.project.verify(depth="deep")
+    assert (found.problems, found.rows_compared, site.rows("quarantine")) == ([], 3 + 4, [])
+
+
+def test_a_reloaded_file_is_compared_under_its_new_manifest(site):
+    site.load([col("at", "timestamp", timezone="UTC")], "at\n2026-01-15 12:00\n")
+    site.manifest([col("at", "timestamp", timezone="Europe/Berlin")], version="1.0.1")
+    assert agreed_rows(site) == 1
+    site.project.reload("feed", by="Ann", reason="The zone was wrong.")
+    assert (agreed_rows(site), site.values("_schema_version")) == (1, ["1.0.1"])
+
+
+@pytest.mark.parametrize(("name", "value"), [("day", date(2026, 2, 3)), ("branch", "42")])
+def test_columns_from_the_path_and_the_preamble_are_compared(site, load_wrongly, name, value):
+    columns = [col("day", "date", **{"from": "path"}), col("branch", **{"from": "preamble"}), col("v")]
+    dated = {"files": "feed/{day}.csv", "format": {"preamble": r"HDR (?P<branch>\w+)"}}
+    load_wrongly(put(name, 1, value), data="HDR 0042 \nv\na\nb\n", columns=columns, name="2026-03-02.csv", **dated)
+    assert differences(site) == [f"line 4, {name}: the value is not what the cell in raw says"]
 
 
 def test_a_file_that_is_replaced_meanwhile_is_compared_as_it_now_is(site):

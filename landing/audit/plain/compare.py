@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from importlib import import_module
+from typing import Any
 
-from landing.audit.plain.cells import Cells, same
+from landing.audit.plain.cells import Cells
 from landing.audit.plain.record import Raw, Record
 from landing.audit.plain.tables import Row, Table
 from landing.audit.plain.text import preamble
+from landing.audit.plain.values import says
+
+Kept = list[tuple[str, str]]
 
 _LINE = "_source_line"
 
@@ -17,12 +21,13 @@ class Comparison:
     def __init__(self, raw: Raw) -> None:
         self._raw = raw
         self._columns = [Cells(column, raw.manifest.format) for column in raw.manifest.columns]
+        self._natives = {column.name for column in raw.manifest.columns if column.kind == "native"}
         self._constants = _constants(raw)
         self.records = self.rows_compared = 0
 
     def differences(self, bronze: Table, quarantine: Table | None, *, all_known: bool) -> Iterator[str]:
         """Unless `all_known`, a record that is in neither file is taken as quarantined, and only counted."""
-        good = _Queue(bronze.rows([*(column.name for column in self._columns), _LINE, "_original"]))
+        good = _Queue(bronze.rows([*(column.name for column in self._columns), _LINE, "_original"], self._natives))
         bad = _Queue(quarantine.rows([_LINE, "_text"]) if quarantine else iter(()))
         for record in import_module(f"landing.audit.plain.{self._raw.manifest.format.type}").records(self._raw):
             self.records += 1
@@ -33,7 +38,7 @@ class Comparison:
                 yield from self._row_differences(record, row)
             if row and bad_row:
                 yield f"line {record.line}: the record is in bronze and in quarantine too"
-            elif bad_row and record.text is not None and bad_row["_text"] != record.text:
+            elif bad_row and not says(bad_row["_text"], record.whole):
                 yield f"line {record.line}: `_text` in quarantine is not the record"
             elif not row and not bad_row and all_known:
                 yield f"line {record.line}: the record is in neither bronze nor quarantine, or is out of order"
@@ -45,21 +50,42 @@ class Comparison:
             return
         cells, kept = record.cells | self._constants, row["_original"] or []
         for column in self._columns:
-            cell = cells.get(column.name)
-            try:
-                reading, must_keep = column.read(cell)
-            except (ValueError, ArithmeticError):
-                yield f"line {record.line}, {column.name}: the cell in raw has no exact reading under the manifest"
-                continue
-            if not same(row[column.name], reading):
-                yield f"line {record.line}, {column.name}: the value is not what the cell in raw says"
-            elif must_keep and (column.name, cell) not in kept:
-                yield f"line {record.line}, {column.name}: `_original` lacks the text that the value loses"
+            if isinstance(cell := cells.get(column.name), bytes) and column.name not in self._natives:
+                cells[column.name] = cell.decode(errors="surrogateescape")
+            if fault := _cell_fault(column, cells.get(column.name), row[column.name], kept):
+                yield f"line {record.line}, {column.name}: {fault}"
         if kept or record.extras:
-            if not {*record.extras} <= {*kept}:
-                yield f"line {record.line}: `_original` lacks the cell of an extra column"
-            if not {*kept} <= {*record.extras, *cells.items()} or len({*kept}) < len(kept):
-                yield f"line {record.line}: `_original` holds text that is not in raw"
+            yield from (f"line {record.line}: {fault}" for fault in _original_faults(kept, cells, record))
+
+
+def _cell_fault(column: Cells, cell: Any, value: Any, kept: Kept) -> str | None:
+    try:
+        agrees, must_keep = column.check(cell, value)
+    except (ValueError, ArithmeticError):
+        return "the cell in raw has no exact reading under the manifest"
+    if not agrees:
+        return "the value is not what the cell in raw says"
+    if must_keep and not any(name == column.name and says(text, cell) for name, text in kept):
+        return "`_original` lacks the text that the value loses"
+    return None
+
+
+def _original_faults(kept: Kept, cells: dict[str, Any], record: Record) -> Iterator[str]:
+    """A column with a `path` leaves its name free for an extra column, so one name may be kept twice."""
+    lacking, parents, spent, is_untrue = dict(record.extras), dict(record.parents), set(), False
+    for name, text in kept:
+        if name in lacking and says(text, lacking[name]):
+            del lacking[name]
+        elif name in parents and says(text, parents.pop(name)):
+            lacking = {extra: cell for extra, cell in lacking.items() if not extra.startswith(f"{name}.")}
+        elif name not in spent and text is not None and says(text, cells.get(name)):
+            spent.add(name)
+        else:
+            is_untrue = True
+    if lacking:
+        yield "`_original` lacks the cell of an extra column"
+    if is_untrue:
+        yield "`_original` holds text that is not in raw"
 
 
 def _constants(raw: Raw) -> dict[str, str | None]:

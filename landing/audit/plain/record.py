@@ -1,7 +1,7 @@
 """What each format's module takes and gives."""
 
 from collections.abc import Callable, Sequence
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from landing.manifest import Manifest, fold
 
@@ -11,7 +11,7 @@ class Unreadable(Exception):
 
 
 class BuiltIn(str):
-    """A cell that was a value of its column's family, not text, so that the supplier's notation does not apply."""
+    """A cell that was a value of its column's family, such as a JSON number. No supplier's notation applies to it."""
 
 
 class Raw(NamedTuple):
@@ -22,13 +22,17 @@ class Raw(NamedTuple):
 
 
 class Record(NamedTuple):
+    """In a typed file, each cell is one of the values that `values` describes, and so is the whole."""
+
     line: int
-    text: str | None
-    """Without the line end. None in a format whose records are not text."""
-    cells: dict[str, str | None] | None
+    whole: Any
+    """Its text without the line end."""
+    cells: dict[str, Any] | None
     """By the manifest's names; a cell that is absent is None or left out. None if the record does not split."""
-    extras: Sequence[tuple[str, str]] = ()
+    extras: Sequence[tuple[str, Any]] = ()
     """The cells that no column claims, by their names in the file."""
+    parents: Sequence[tuple[str, Any]] = ()
+    """The fields that a `path` leads into. `_original` may keep one whole, in place of the extra cells within it."""
 
 
 class Names:
@@ -61,8 +65,10 @@ class Header:
         self._extras = [(name.strip(), at) for at, name in enumerate(names) if name.strip() and not owners[at]]
         self._nameless = [at for at, name in enumerate(names) if not name.strip()]
 
-    def record(self, line: int, text: str | None, cells: Sequence[str | None] | None) -> Record:
-        if cells is None or len(cells) != self.width or any((cells[at] or "").strip() for at in self._nameless):
-            return Record(line, text, None)
-        extras = [(name, cell) for name, at in self._extras if (cell := cells[at]) is not None]
-        return Record(line, text, {name: cells[at] for name, at in self._columns}, extras)
+    def record(self, line: int, whole: Any, cells: Sequence[Any] | None) -> Record:
+        if cells is None or len(cells) != self.width:
+            return Record(line, whole, None)
+        if any(cells[at] is not None and str(cells[at]).strip() for at in self._nameless):
+            return Record(line, whole, None)
+        extras = [(name, cells[at]) for name, at in self._extras if cells[at] is not None]
+        return Record(line, whole, {name: cells[at] for name, at in self._columns}, extras)

@@ -1,17 +1,20 @@
-"""The rows of a bronze or quarantine file as Python values, and what its columns have to be."""
+"""A Parquet file's rows as Python values, and what bronze's columns have to be."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, BinaryIO
+from collections.abc import Collection, Iterator, Mapping
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from landing.audit.plain.arrays import counts, values_of
 from landing.manifest import Column, Manifest
 
 Row = dict[str, Any]
 
 _BATCH_CELLS = 20_000
+_BATCH_BYTES = 4 << 20
 _BUFFER_BYTES = 64 << 10
+_DEEPEST_SCHEMA = 1000
 _LOAD_TYPES = {
     "_source": pa.string(),
     "_source_file": pa.string(),
@@ -25,33 +28,35 @@ _LOAD_TYPES = {
 
 
 class Table:
-    def __init__(self, stream: BinaryIO) -> None:
-        self._file = pq.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+    def __init__(self, stream: IO[bytes], int96_unit: str | None = None) -> None:
+        self._file = pq.ParquetFile(
+            stream,
+            buffer_size=_BUFFER_BYTES,
+            pre_buffer=False,
+            coerce_int96_timestamp_unit=int96_unit,
+            schema_depth_limit=_DEEPEST_SCHEMA,
+        )
         self.schema: pa.Schema = self._file.schema_arrow
         self.row_count: int = self._file.metadata.num_rows
+        self.has_int96 = any(leaf.physical_type == "INT96" for leaf in self._file.schema)
 
-    def rows(self, names: list[str]) -> Iterator[Row]:
-        """Dates and times come as their counts, since Python's own stop at microseconds."""
-        for batch in self._batches(names):
-            columns = [_counted(batch[name]).to_pylist() for name in names]
+    def rows(self, names: list[str], natives: Collection[str] = ()) -> Iterator[Row]:
+        for batch in self.batches():
+            columns = [values_of(batch[n]) if n in natives else counts(batch[n]).to_pylist() for n in names]
             yield from (dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True))
 
     def unlike(self, constants: Mapping[str, object]) -> set[str]:
         """The columns that do not hold their constant in every row."""
-        batches = self._batches([*constants])
+        batches = self.batches([*constants])
         return {n for batch in batches for n, value in constants.items() if batch[n].unique().to_pylist() != [value]}
 
-    def _batches(self, names: list[str]) -> Iterator[pa.RecordBatch]:
-        """None crosses a row group, whose size is bounded in bytes and so holds few rows if they are long."""
-        rows = max(_BATCH_CELLS // len(names), 1)
-        for group in range(self._file.num_row_groups):
-            yield from filter(len, self._file.iter_batches(rows, [group], names, use_threads=False))
-
-
-def _counted(values: pa.Array) -> pa.Array:
-    if pa.types.is_temporal(values.type):
-        return values.view(pa.int32() if values.type.bit_width == 32 else pa.int64())
-    return values
+    def batches(self, names: list[str] | None = None) -> Iterator[pa.RecordBatch]:
+        """Of few rows where the rows are wide or long."""
+        for index in range(self._file.num_row_groups):
+            group = self._file.metadata.row_group(index)
+            by_size = _BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)
+            rows = max(min(_BATCH_CELLS // len(names or self.schema), by_size), 1)
+            yield from filter(len, self._file.iter_batches(rows, [index], names, use_threads=False))
 
 
 def schema_faults(schema: pa.Schema, manifest: Manifest) -> list[str]:

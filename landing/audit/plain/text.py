@@ -1,47 +1,25 @@
 """A raw copy as numbered lines. Each call starts again at the top, so nothing has to be held for later."""
 
-import bz2
 import codecs
-import gzip
 import io
 import re
-import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from fnmatch import fnmatchcase
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
-from typing import Any, TextIO
+from typing import TextIO
 
-from backports import zstd
-
+from landing.audit.plain.packing import unpacked
 from landing.audit.plain.record import Raw, Unreadable
 
 Line = tuple[int, str]
 
-_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".zst": zstd.open}
-
 
 @contextmanager
 def open_text(raw: Raw) -> Iterator[TextIO]:
-    """Unpacked and decoded, with line ends as they were written and a BOM still in place."""
-    form, ending = raw.manifest.format, raw.file[raw.file.rfind(".") :].lower()
-    with ExitStack() as opened:
-        stream: Any = opened.enter_context(raw.open())
-        if ending == ".zip":
-            archive = opened.enter_context(zipfile.ZipFile(stream))
-            stream = archive.open(_member(archive.namelist(), form.member))
-        elif ending in _OPENERS:
-            stream = _OPENERS[ending](stream)
-        encoding = codecs.lookup(form.encoding).name.removesuffix("-sig")
-        yield opened.enter_context(io.TextIOWrapper(stream, encoding, newline=""))
-
-
-def _member(paths: list[str], wanted: str | None) -> str:
-    paths = [path for path in paths if not re.search(r"^__MACOSX[/\\]|(^|[/\\])(\.DS_Store)?$", path)]
-    found = [wanted] if wanted in paths else [p for p in paths if fnmatchcase(p.lower(), (wanted or "*").lower())]
-    if len(found) != 1:
-        raise Unreadable("the zip does not hold exactly one file to read")
-    return found[0]
+    """With line ends as they were written, and a BOM still in place."""
+    encoding = codecs.lookup(raw.manifest.format.encoding).name.removesuffix("-sig")
+    with unpacked(raw) as stream, io.TextIOWrapper(stream, encoding, newline="") as text:
+        yield text
 
 
 def lines(raw: Raw, after: int = 0, last: int | None = None) -> Iterator[Line]:

@@ -7,9 +7,8 @@ from fractions import Fraction
 from zoneinfo import ZoneInfo
 
 from landing.audit.plain.spellings import MONTHS, WEEKDAYS, Fields, built_in_fields, pattern_of
+from landing.audit.plain.values import DAY
 from landing.manifest import Column
-
-DAY = 86_400
 
 _EPOCH, _SECOND = datetime.fromisoformat("1970-01-01"), timedelta(seconds=1)
 _EARLIEST, _LATEST = (date.min - _EPOCH.date()).days * DAY, (date.max - _EPOCH.date()).days * DAY + DAY
@@ -42,7 +41,7 @@ class Times:
         """The count, and whether the cell has an offset that the count loses."""
         return self._from_fields(built_in_fields(text, self._kind))
 
-    def count(self, seconds: Seconds) -> int:
+    def _count(self, seconds: Seconds) -> int:
         """Seconds in the column's unit, if it holds them exactly."""
         count, rest = divmod(seconds, DAY) if self._kind == "date" else divmod(seconds * self._per_second, 1)
         start, stop = (0, DAY) if self._kind == "time" else (_EARLIEST, _LATEST)
@@ -50,7 +49,7 @@ class Times:
             raise ValueError("does not fit")
         return count
 
-    def in_zone(self, wall: datetime) -> int:
+    def _in_zone(self, wall: datetime) -> int:
         """The offset in seconds of the column's `timezone` at this wall-clock time."""
         first, second = (wall.replace(tzinfo=self._zone, fold=fold).utcoffset() for fold in (0, 1))
         if first is None or first != second:
@@ -59,7 +58,7 @@ class Times:
 
     def _under(self, spelling: str, text: str) -> tuple[int, bool]:
         if spelling in _EPOCH_MICROSECONDS and re.fullmatch(r"[+-]?[0-9]*\.?[0-9]*", text):
-            return self.count(Fraction(text) * _EPOCH_MICROSECONDS[spelling] / 10**6), False
+            return self._count(Fraction(text) * _EPOCH_MICROSECONDS[spelling] / 10**6), False
         if spelling not in _EPOCH_MICROSECONDS and (found := pattern_of(spelling, self._kind).fullmatch(text)):
             return self._from_fields({name: field for name, field in found.groupdict().items() if field})
         raise ValueError("another spelling")
@@ -70,12 +69,12 @@ class Times:
         offset = _offset(fields["z"]) if "z" in fields else None
         seconds: Seconds = (wall - _EPOCH) // _SECOND
         if self._kind == "timestamp":
-            seconds -= self.in_zone(wall) if offset is None else offset
+            seconds -= self._in_zone(wall) if offset is None else offset
         elif offset is not None and self._kind != "date":
             raise ValueError("a wall-clock time with an offset")
         if "f" in fields:
             seconds += Fraction(int(fields["f"]), 10 ** len(fields["f"]))
-        return self.count(seconds), bool(offset)
+        return self._count(seconds), bool(offset)
 
 
 def _day(fields: Fields) -> datetime:

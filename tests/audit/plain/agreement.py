@@ -10,7 +10,7 @@ TOLERANT = {"max_bad_rows": "100%", "duplicates": "load"}
 def agreed_rows(site):
     """How many rows were compared, which must be all of bronze and show no difference."""
     found = site.project.verify(depth="deep")
-    assert (found.problems, found.pending) == ([], [])
+    assert (found.problems, found.pending) == ([], []), found
     assert found.rows_compared == sum(
         delivery.rows.bronze for delivery in site.project.status().deliveries if delivery.status == "accepted"
     )

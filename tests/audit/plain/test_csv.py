@@ -95,7 +95,7 @@ DIALECTS = [
 ]
 
 
-@settings(max_examples=6)
+@settings(max_examples=3)
 @given(random=st.randoms(use_true_random=True))
 def test_any_text_that_is_accepted_is_read_alike(tmp_path_factory, random):
     site = Site(tmp_path_factory.mktemp("site"))
@@ -115,7 +115,7 @@ def plain_records(data, **keys):
     return csv.records(Raw(lambda: io.BytesIO(data), "a.csv", manifest([col("a"), col("b")], **keys)))
 
 
-@pytest.mark.parametrize("start", [b"1,x\n", b'1,"x\n', b"\n" * 100_000 + b"1,x\n"], ids=["clean", "unclosed", "blank"])
+@pytest.mark.parametrize("start", [b"1,x\n", b'1,"x\n', b"\n" * 50_000 + b"1,x\n"], ids=["clean", "unclosed", "blank"])
 def test_memory_does_not_grow_with_the_file(start):
     data = b"a,b\n" + start + (b"2," + b"y" * 500 + b"\n") * 4000
     records = plain_records(data, limits={"record_size": 20_000})

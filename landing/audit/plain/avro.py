@@ -1,0 +1,143 @@
+"""Avro containers, from the specification. fastavro would round logical types, or overflow on them."""
+
+import bz2
+import io
+import json
+import lzma
+import struct
+import uuid
+import zlib
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from fractions import Fraction
+from typing import IO, Any, cast
+
+import cramjam
+from backports import zstd
+
+from landing.audit.plain.fields import Fields
+from landing.audit.plain.packing import unpacked
+from landing.audit.plain.record import Raw, Record, Unreadable
+from landing.audit.plain.values import DAY, Map, Moment, Single
+
+_CODECS: dict[bytes, Callable[[bytes], bytes]] = {
+    b"null": bytes,
+    b"deflate": lambda packed: zlib.decompressobj(-zlib.MAX_WBITS).decompress(packed),
+    b"snappy": lambda packed: bytes(cramjam.snappy.decompress_raw(packed[:-4])),
+    b"bzip2": bz2.decompress,
+    b"xz": lzma.decompress,
+    b"zstandard": zstd.decompress,
+    b"lz4": lambda packed: bytes(cramjam.lz4.decompress_block(packed)),
+}
+_UNITS = {"millis": Fraction(1, 10**3), "micros": Fraction(1, 10**6), "nanos": Fraction(1, 10**9)}
+_MOMENTS = {
+    ("int", "date"): ("day", Fraction(DAY)),
+    ("int", "time-millis"): ("clock", _UNITS["millis"]),
+    ("long", "time-micros"): ("clock", _UNITS["micros"]),
+    **{("long", f"timestamp-{name}"): ("utc", unit) for name, unit in _UNITS.items()},
+    **{("long", f"local-timestamp-{name}"): ("local", unit) for name, unit in _UNITS.items()},
+}
+_KAFKA_CONNECT = {"Decimal": "decimal", "Date": "date", "Time": "time-millis", "Timestamp": "timestamp-millis"}
+_PRIMITIVES = ("null", "boolean", "int", "long", "float", "double", "bytes", "string")
+_SYNC_BYTES = 16
+
+Schema = dict[str, Any]
+
+
+def records(raw: Raw) -> Iterator[Record]:
+    fields = Fields(raw.manifest)
+    with unpacked(raw) as stream:
+        yield from (fields.record(number, value) for number, value in enumerate(_values(stream), 1))
+
+
+def _values(stream: IO[bytes]) -> Iterator[Any]:
+    magic, header = stream.read(4), dict(_read(stream, {"type": "map", "values": {"type": "bytes"}}))
+    if magic != b"Obj\x01":
+        raise Unreadable("the file is not an Avro container")
+    schema, unpack = _resolved(json.loads(header["avro.schema"]), "", {}), _CODECS[header.get("avro.codec", b"null")]
+    while stream.read(_SYNC_BYTES) and (first := stream.read(1)):
+        count, block = _long(stream, first), io.BytesIO(unpack(stream.read(_long(stream))))
+        yield from (_read(block, schema) for _ in range(count))
+        if block.read(1):
+            raise Unreadable("a block holds more than its records")
+
+
+def _resolved(schema: Any, namespace: str, named: dict[str, Schema]) -> Schema:
+    """With a dictionary for every type, and the definition in place of each name."""
+    if isinstance(schema, list):
+        return {"type": "union", "branches": [_resolved(branch, namespace, named) for branch in schema]}
+    if isinstance(schema, str):
+        return {"type": schema} if schema in _PRIMITIVES else named.get(f"{namespace}.{schema}") or named[schema]
+    if schema["type"] in ("record", "error", "enum", "fixed"):
+        name, namespace = schema["name"], schema.get("namespace", namespace)
+        name = f"{namespace}.{name}" if namespace and "." not in name else name
+        named[name] = schema
+        for field in schema.get("fields", ()):
+            field["type"] = _resolved(field["type"], name.rpartition(".")[0], named)
+    elif schema["type"] in ("array", "map"):
+        key = "items" if schema["type"] == "array" else "values"
+        schema[key] = _resolved(schema[key], namespace, named)
+    elif schema["type"] not in _PRIMITIVES:
+        return _resolved(schema["type"], namespace, named)
+    return cast(Schema, schema)
+
+
+def _read(stream: IO[bytes], schema: Schema) -> Any:
+    match schema["type"]:
+        case "union":
+            return _read(stream, schema["branches"][_long(stream)])
+        case "record" | "error":
+            return tuple((field["name"], _read(stream, field["type"])) for field in schema["fields"])
+        case "array":
+            return [_read(stream, schema["items"]) for _ in _items(stream)]
+        case "map":
+            return Map((_read(stream, {"type": "string"}), _read(stream, schema["values"])) for _ in _items(stream))
+        case "enum":
+            return schema["symbols"][_long(stream)]
+        case "string":
+            return stream.read(_long(stream)).decode(errors="surrogateescape")
+        case "bytes" | "fixed":
+            return _from_bytes(stream.read(int(schema["size"]) if schema["type"] == "fixed" else _long(stream)), schema)
+        case "int" | "long":
+            count, moment = _long(stream), _MOMENTS.get((schema["type"], _logical_type(schema)))
+            return Moment(moment[0], count * moment[1]) if moment else count
+        case "float":
+            return Single(*struct.unpack("<f", stream.read(4)))
+        case "double":
+            return struct.unpack("<d", stream.read(8))[0]
+        case "boolean":
+            return stream.read(1) != b"\0"
+    return None
+
+
+def _logical_type(schema: Schema) -> str:
+    connect = schema.get("connect.name", "").removeprefix("org.apache.kafka.connect.data.")
+    return str(schema.get("logicalType") or _KAFKA_CONNECT.get(connect, ""))
+
+
+def _from_bytes(data: bytes, schema: Schema) -> Any:
+    match _logical_type(schema), schema["type"], len(data):
+        case "decimal", _, _:
+            scale = int(schema.get("scale", schema.get("connect.parameters", {}).get("scale", 0)))
+            return Decimal(f"{int.from_bytes(data, signed=True)}e{-scale}")
+        case "uuid", "fixed", 16:
+            return str(uuid.UUID(bytes=data))
+        case "duration", "fixed", 12:
+            return tuple(zip(("months", "days", "milliseconds"), struct.unpack("<3I", data), strict=True))
+    return data
+
+
+def _items(stream: IO[bytes]) -> Iterator[int]:
+    """Once for each item of an array or a map, which come in counted blocks."""
+    while count := _long(stream):
+        if count < 0:
+            _long(stream)  # The block's size in bytes.
+        yield from range(abs(count))
+
+
+def _long(stream: IO[bytes], first: bytes = b"") -> int:
+    groups = [(first or stream.read(1))[0]]
+    while groups[-1] > 127:
+        groups.append(stream.read(1)[0])
+    half, is_negative = divmod(sum(group % 128 << 7 * place for place, group in enumerate(groups)), 2)
+    return -half - 1 if is_negative else half

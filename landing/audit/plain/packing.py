@@ -1,0 +1,54 @@
+"""The bytes inside a raw copy."""
+
+import bz2
+import gzip
+import re
+import shutil
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from fnmatch import fnmatchcase
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+from backports import zstd
+
+from landing.audit.plain.record import Raw, Unreadable
+
+_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".zst": zstd.open}
+
+
+@contextmanager
+def unpacked(raw: Raw) -> Iterator[IO[bytes]]:
+    with ExitStack() as opened:
+        stream: IO[bytes] = opened.enter_context(raw.open())
+        if _ending(raw) == ".zip":
+            archive = opened.enter_context(zipfile.ZipFile(stream))
+            stream = opened.enter_context(archive.open(_member(archive.namelist(), raw.manifest.format.member)))
+        elif opener := _OPENERS.get(_ending(raw)):
+            stream = opened.enter_context(opener(stream))
+        yield stream
+
+
+@contextmanager
+def seekable(raw: Raw) -> Iterator[IO[bytes]]:
+    """An archive's content is copied to a file that has no name, and that only its owner could read."""
+    with unpacked(raw) as stream:
+        if _ending(raw) not in (".zip", *_OPENERS):
+            yield stream
+            return
+        with TemporaryFile() as copy:
+            shutil.copyfileobj(stream, copy)
+            yield copy
+
+
+def _ending(raw: Raw) -> str:
+    return raw.file[raw.file.rfind(".") :].lower()
+
+
+def _member(paths: list[str], wanted: str | None) -> str:
+    paths = [path for path in paths if not re.search(r"^__MACOSX[/\\]|(^|[/\\])(\.DS_Store)?$", path)]
+    found = [wanted] if wanted in paths else [p for p in paths if fnmatchcase(p.lower(), (wanted or "*").lower())]
+    if len(found) != 1:
+        raise Unreadable("the zip does not hold exactly one file to read")
+    return found[0]

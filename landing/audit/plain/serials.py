@@ -1,0 +1,51 @@
+"""A workbook's dates and times, which are numbers of days under a format that shows them so."""
+
+import re
+from fractions import Fraction
+
+from landing.audit.plain.values import DAY, Moment
+
+_BUILT_IN_CODES = {
+    "yyyy-mm-dd": {14, 15, 16, 17, 27, 28, 29, 30, 31, 34, 35, 36, *range(50, 59), 71, 72, 73, 74, 81},
+    "yyyy-mm-dd h:mm": {22, 77},
+    "h:mm": {18, 19, 20, 21, 32, 33, 45, 47, 75, 76, 78, 80},
+    "[h]:mm": {46, 79},
+}
+_SERIAL_OF_THE_YEAR_10000 = 2_958_466
+_DAYS_THAT_NEVER_WERE = {0: "1900-01-00", 60: "1900-02-29"}
+_UNCERTAIN_MICROSECONDS = 5
+"""Excel keeps 15 digits of a serial, so it cannot tell a time this near to a whole millisecond from that one."""
+
+
+def look_of(id: int, code: str | None) -> str | None:
+    """What a number format shows: a `day`, a `local` date and time, a `clock`, a `duration`, or none of these."""
+    if code is None:
+        code = next((code for code, ids in _BUILT_IN_CODES.items() if id in ids), "")
+    code = re.sub(r"\[([hms])\1*\]", "\0", re.sub(r'"[^"]*"|[\\_*].', "", code.lower()))
+    code = re.sub(r"\[[^]]*\]|general|am/pm|a/p|(?<=[s\0])[.,]0+", "", code).split(";")[0]
+    if re.search("[0#?]", code):
+        return None
+    if "\0" in code:
+        return "duration"
+    if re.search("[hs]", code):
+        return "local" if re.search("[yd]", code) else "clock"
+    return "day" if re.search("[ymd]", code) else None
+
+
+def moment_of(serial: Fraction, look: str, from_1904: bool) -> Moment | None:
+    """None where Excel shows no date."""
+    if abs(serial) >= _SERIAL_OF_THE_YEAR_10000:
+        return None
+    micros = (serial * DAY * 10**6 + Fraction(1, 2)) // 1
+    if abs(round(micros, -3) - micros) <= _UNCERTAIN_MICROSECONDS:
+        micros = round(micros, -3)
+    seconds = Fraction(micros, 10**6)
+    days, clock = divmod(seconds, DAY)
+    if look == "duration" or (look == "clock" and days < 1):
+        return Moment("clock", seconds)
+    if not from_1904 and days < 0:
+        return None
+    if not from_1904 and days in _DAYS_THAT_NEVER_WERE:
+        return Moment(_DAYS_THAT_NEVER_WERE[days], clock)
+    serial_of_1970 = 24_107 if from_1904 else 25_568 if days < 60 else 25_569
+    return Moment("day" if look == "day" and not clock else "local", seconds - serial_of_1970 * DAY)

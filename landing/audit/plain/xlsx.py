@@ -1,0 +1,77 @@
+"""The table in one sheet of a workbook."""
+
+import zipfile
+from collections.abc import Iterator
+from decimal import Decimal
+from itertools import islice
+from tempfile import TemporaryFile
+from typing import Any
+
+from landing.audit.plain.packing import seekable
+from landing.audit.plain.record import Header, Names, Raw, Record, Unreadable
+from landing.audit.plain.values import Moment, spelled
+from landing.audit.plain.workbook import EXCEL_DIGITS, Row, Uncalculated, Workbook, bare_number, digit_count
+from landing.manifest import Manifest, fold
+
+_HEADER_ROWS = 100
+
+
+def records(raw: Raw) -> Iterator[Record]:
+    manifest, form = raw.manifest, raw.manifest.format
+    with seekable(raw) as stream, zipfile.ZipFile(stream) as archive, TemporaryFile() as spill:
+        book = Workbook(archive, spill)
+        sheet = _sheet(book, form.sheet)
+        last = max((row[0] for row in book.rows(sheet)), default=0) - form.footer_rows if form.footer_rows else None
+        rows = (row for row in book.rows(sheet) if form.skip_rows < row[0] and (last is None or row[0] <= last))
+        header = Header(_header(rows, manifest) if form.header else [c.name for c in manifest.file_columns], manifest)
+        yield from (_as_meant(_record(header, *row), manifest) for row in rows)
+
+
+def _sheet(book: Workbook, wanted: str | None) -> str:
+    if wanted in book.sheets:
+        return book.sheets[wanted]
+    if wanted:
+        found = [part for name, part in book.sheets.items() if fold(name) == fold(wanted)]
+    else:
+        found = [part for part in book.sheets.values() if any(book.rows(part))] or [*book.sheets.values()][:1]
+    if len(found) != 1:
+        raise Unreadable("the workbook does not have exactly one sheet to read")
+    return found[0]
+
+
+def _header(rows: Iterator[Row], manifest: Manifest) -> list[str]:
+    for _, cells in islice(rows, _HEADER_ROWS):
+        names = [spelled(cells.get(position, "")) for position in range(max(cells) + 1)]
+        if Names(manifest).count_as_header(names):
+            return names
+    raise Unreadable("no row is the header")
+
+
+def _record(header: Header, number: int, cells: dict[int, Any]) -> Record:
+    whole = tuple((_letters(position), value) for position, value in cells.items())
+    beyond = (value for position, value in cells.items() if position >= header.width)
+    if any(str(value).strip() for value in beyond) or any(isinstance(value, Uncalculated) for value in cells.values()):
+        return Record(number, whole, None)
+    return header.record(number, whole, [*map(cells.get, range(header.width))])
+
+
+def _letters(position: int) -> str:
+    before, last = divmod(position, 26)
+    return (_letters(before - 1) if before else "") + chr(ord("A") + last)
+
+
+def _as_meant(record: Record, manifest: Manifest) -> Record:
+    """To Excel a date is its midnight, and a number has 15 digits. Any that it does not show must be in `_original`."""
+    if record.cells is None:
+        return record
+    extras = [*record.extras]
+    for column in manifest.file_columns:
+        cell = record.cells.get(column.name)
+        if isinstance(cell, Moment) and cell.kind == "day" and column.kind in ("timestamp", "local_timestamp"):
+            record.cells[column.name] = Moment("local", cell.seconds)
+        elif isinstance(cell, Decimal) and column.kind in ("int", "decimal") and digit_count(cell) > EXCEL_DIGITS:
+            shown = bare_number(f"{float(cell):.{EXCEL_DIGITS}g}")
+            if len(f"{cell:f}".partition(".")[2]) > column.parsed_type.scale:
+                record.cells[column.name] = shown
+                extras.append((column.name, cell))
+    return record._replace(extras=extras)
