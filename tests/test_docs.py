@@ -27,7 +27,9 @@ def shell(commands, folder):
     )
 
 
-@pytest.mark.parametrize(("page", "heading"), [("docs/audit.md", "How to answer a dispute")])
+@pytest.mark.parametrize(
+    ("page", "heading"), [("README.md", "Your first source"), ("docs/audit.md", "How to answer a dispute")]
+)
 def test_a_how_to_gives_what_it_shows(page, heading, tmp_path):
     done = shell(blocks(page, heading, "sh"), tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr

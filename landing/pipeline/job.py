@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
 
-from landing.bronze.layout import quarantine_key
+from landing.bronze.layout import bronze_folder, file_name, quarantine_key
 from landing.facts.findings import Reading
 from landing.ledger import DeliveryId, Ledger, Parked, RawCopy
 from landing.manifest import Manifest
@@ -31,10 +31,12 @@ class Job:
         return quarantine_key(self.delivery)
 
     @classmethod
-    def as_judged(cls, ledger: Ledger, delivery: DeliveryId, judged_in: int, bronze_key: str) -> Self:
+    def as_judged(cls, ledger: Ledger, delivery: DeliveryId, judged_in: int) -> Self:
         """The job that gives the rows of an earlier judgement again, load columns and all."""
         judged = ledger.judgement(delivery, judged_in)
         raw, manifest = ledger.state.delivery(delivery).raw, ledger.manifest(delivery.source, judged.manifest)
+        folder = bronze_folder(manifest)
+        bronze_key = ledger.state.delivery(delivery).key_in(folder) or folder + file_name(delivery)
         keep_going = not judged.rows.partial
         return cls(delivery, raw, manifest, bronze_key, judged.batch_id, judged.loaded_at, keep_going=keep_going)
 

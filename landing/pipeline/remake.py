@@ -48,7 +48,7 @@ def remake(run: Run, wanted: Callable[[], Iterable[str]]) -> None:
 def _draft(run: Run, workbench: "Workbench", keys: list[str]) -> None:
     ledger = run.ledger
     published = {key: ledger.state.published[key] for key in keys}
-    jobs = {key: Job.as_judged(ledger, p.delivery, p.judged_in, key) for key, p in published.items() if not p.vacant}
+    jobs = {key: Job.as_judged(ledger, p.delivery, p.judged_in) for key, p in published.items() if not p.vacant}
     results = workbench.convert([*jobs.values()])
     for key, held in published.items():
         if held.vacant:

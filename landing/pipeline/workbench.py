@@ -31,7 +31,7 @@ class Workbench:
     def vacate(self, key: str) -> None:
         """Draft a file of no rows in the place of a published one."""
         held = self._ledger.state.published[key]
-        file = vacate(Job.as_judged(self._ledger, held.delivery, held.judged_in, key), key, self._store)
+        file = vacate(Job.as_judged(self._ledger, held.delivery, held.judged_in), key, self._store)
         self.hold(file)
         self._ledger.draft(Output(file, held.delivery, held.judged_in, vacant=True))
 

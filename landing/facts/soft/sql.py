@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import pyarrow as pa
@@ -80,16 +80,17 @@ class Database:
 
     def read(self, sql: str, *parameters: object) -> Iterator[pa.Table]:
         with self._explained():
-            for batch in self._connection.execute(sql, parameters).to_arrow_reader(_RESULT_ROWS):
+            batches: Any = self._connection.sql(sql, params=parameters).to_arrow_reader(_RESULT_ROWS)
+            for batch in batches:
                 yield pa.Table.from_batches([batch])
 
-    def feed(self, sql: str, tables: Iterable[pa.Table]) -> bool:
-        """Run SQL that reads the tables once, as `stream`. If there are none, return False and run nothing."""
+    def feed(self, sql: str, tables: Iterable[pa.Table]) -> None:
+        """Run SQL that reads the tables once, as `stream`. If there are none, run nothing."""
         rest = iter(tables)
-        first: pa.Table = next(rest, None)
-        if first is None:
-            return False
-        stream = _Stream(first.schema, chain([first], rest))
+        first = [*islice(rest, 1)]
+        if not first:
+            return
+        stream = _Stream(first[0].schema, chain(first, rest))
         self._connection.register("stream", stream)
         try:
             self.run(sql)
@@ -97,7 +98,6 @@ class Database:
             self._connection.unregister("stream")
         if stream.error:
             raise stream.error
-        return True
 
     def expression(self, sql: str) -> str:
         """The text as one expression that can stand inside a query. Anything more is refused."""
