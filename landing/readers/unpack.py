@@ -1,10 +1,12 @@
 """The bytes inside a delivery, streamed. Compression goes by the name's ending."""
 
+import copy
 import zlib
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import TYPE_CHECKING, Protocol
+from itertools import accumulate
+from typing import IO, TYPE_CHECKING, Protocol
 
 from landing.readers.base import OpenFile, Unacceptable
 from landing.readers.names import listed
@@ -13,7 +15,9 @@ if TYPE_CHECKING:
     from zipfile import ZipFile, ZipInfo
 
 _PIECE_BYTES = 128 << 10
+_PACKED_BYTES = 16 << 10
 _ZIP_END_BYTES = 22
+_LZMA_MEMORY_BYTES = 300 << 20
 
 
 class _Decompressor(Protocol):
@@ -30,25 +34,38 @@ def unpacked(file: OpenFile) -> Iterator[bytes]:
     """The file's content in chunks of about `block_bytes`, none empty. Damage anywhere fails `readable`."""
     _, dot, ending = file.name.lower().rpartition(".")
     if dot and ending in _UNPACKERS:
-        return _gathered(_UNPACKERS[ending](file), file)
+        return _gathered(_UNPACKERS[ending](file), file.block_bytes)
     return iter(partial(file.stream.read, file.block_bytes), b"")
 
 
-def _gathered(pieces: Iterator[bytes], file: OpenFile) -> Iterator[bytes]:
+def _gathered(pieces: Iterator[bytes], block_bytes: int) -> Iterator[bytes]:
     held: list[bytes] = []
     size_bytes = given_bytes = 0
     try:
         for piece in filter(None, pieces):
             size_bytes += len(piece)
-            _check_expansion(size_bytes, file)
             held.append(piece)
-            if size_bytes - given_bytes >= file.block_bytes:
+            if size_bytes - given_bytes >= block_bytes:
                 yield b"".join(held)
                 held, given_bytes = [], size_bytes
     except (OSError, EOFError, ValueError, zlib.error):
         raise _damaged() from None
     if held:
         yield b"".join(held)
+
+
+def _within_limit(unpack: Callable[[OpenFile], Iterator[bytes]], file: OpenFile) -> Iterator[bytes]:
+    """An archive that starts to swell is measured to its end at once, since parsing up to the limit takes minutes."""
+    size_bytes, measured = 0, False
+    for piece in unpack(file):
+        size_bytes += len(piece)
+        if not measured and size_bytes > file.manifest.limits.expansion * (position := file.stream.tell()):
+            file.stream.seek(0)
+            for total_bytes in accumulate(map(len, unpack(file))):
+                _check_expansion(total_bytes, file)
+            file.stream.seek(position)
+            measured = True
+        yield piece
 
 
 def _check_expansion(size_bytes: int, file: OpenFile) -> None:
@@ -78,22 +95,22 @@ def _gzip(file: OpenFile) -> Iterator[bytes]:
 def _bzip2(file: OpenFile) -> Iterator[bytes]:
     import bz2
 
-    return _frames(file, bz2.BZ2Decompressor)
+    return _frames(file.stream, bz2.BZ2Decompressor)
 
 
 def _zstandard(file: OpenFile) -> Iterator[bytes]:
     from backports import zstd
 
     try:
-        yield from _frames(file, zstd.ZstdDecompressor)
+        yield from _frames(file.stream, zstd.ZstdDecompressor)
     except zstd.ZstdError:
         raise _damaged() from None
 
 
-def _frames(file: OpenFile, new: Callable[[], _Decompressor]) -> Iterator[bytes]:
+def _frames(stream: IO[bytes], new: Callable[[], _Decompressor], opening: bytes = b"") -> Iterator[bytes]:
     """Every frame. These libraries' file objects would pass silently over a damaged frame after the first."""
-    read = partial(file.stream.read, _PIECE_BYTES)
-    packed = read()
+    read = partial(stream.read, _PACKED_BYTES)
+    packed = opening + read()
     while packed:
         frame = new()
         yield frame.decompress(packed, _PIECE_BYTES)
@@ -116,13 +133,43 @@ def _zip(file: OpenFile) -> Iterator[bytes]:
             if member.flag_bits & 1:
                 raise Unacceptable("readable", "The zip is encrypted. Ask the supplier to send it without a password.")
             _check_expansion(member.file_size, file)
-            with archive.open(member) as content:
-                yield from iter(partial(content.read, _PIECE_BYTES), b"")
+            if member.compress_type in (zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA):
+                yield from _dense_member(archive, member)
+            else:
+                with archive.open(member) as content:
+                    yield from iter(partial(content.read, _PIECE_BYTES), b"")
     except (zipfile.BadZipFile, lzma.LZMAError, OverflowError):
         raise _damaged() from None
     except NotImplementedError:
         message = "The zip is packed by a method that cannot be read. Ask the supplier to use Deflate."
         raise Unacceptable("readable", message) from None
+
+
+def _dense_member(archive: "ZipFile", member: "ZipInfo") -> Iterator[bytes]:
+    """`zipfile` unpacks all that it has read of a bzip2 or LZMA member at once, which can be gigabytes."""
+    import bz2
+    import lzma
+    import zipfile
+
+    stored = copy.copy(member)
+    stored.compress_type, stored.file_size = zipfile.ZIP_STORED, member.compress_size
+    del stored.CRC  # It is of the content, so it is checked below.
+    size_bytes = crc = 0
+    with archive.open(stored) as packed:
+        if member.compress_type == zipfile.ZIP_BZIP2:
+            pieces = _frames(packed, bz2.BZ2Decompressor)
+        else:
+            # An .lzma file starts with the same five bytes of settings, then the size unless an end mark follows.
+            size = b"\xff" * 8 if member.flag_bits & 2 else member.file_size.to_bytes(8, "little")
+            new = partial(lzma.LZMADecompressor, lzma.FORMAT_ALONE, _LZMA_MEMORY_BYTES)
+            pieces = _frames(packed, new, packed.read(9)[4:] + size)
+        for piece in pieces:
+            size_bytes, crc = size_bytes + len(piece), zlib.crc32(piece, crc)
+            if size_bytes > member.file_size:
+                break
+            yield piece
+    if (size_bytes, crc) != (member.file_size, member.CRC):
+        raise _damaged()
 
 
 def _check_zip_end(archive: "ZipFile", file: OpenFile) -> None:
@@ -156,4 +203,9 @@ def _is_litter(path: str) -> bool:
     return parts[0] == "__MACOSX" or parts[-1] in ("", ".DS_Store")
 
 
-_UNPACKERS = {"gz": _gzip, "bz2": _bzip2, "zst": _zstandard, "zip": _zip}
+_UNPACKERS: dict[str, Callable[[OpenFile], Iterator[bytes]]] = {
+    "gz": partial(_within_limit, _gzip),
+    "bz2": partial(_within_limit, _bzip2),
+    "zst": partial(_within_limit, _zstandard),
+    "zip": _zip,  # It states its size, and is held to that.
+}

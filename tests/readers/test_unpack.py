@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import io
+import tracemalloc
 import zipfile
 
 import pytest
@@ -33,6 +34,8 @@ PACKERS = {
     "a.CSV.BZ2": bz2.compress,
     "a.zst": checked_zstd,
     "a.Zip": lambda data: zipped({"a.csv": data}),
+    "bzip2.zip": lambda data: zipped({"a.csv": data}, zipfile.ZIP_BZIP2),
+    "lzma.zip": lambda data: zipped({"a.csv": data}, zipfile.ZIP_LZMA),
 }
 EACH_KIND = pytest.mark.parametrize("name", PACKERS)
 
@@ -88,6 +91,28 @@ def test_expansion_is_limited_past_its_threshold(name):
     packed = PACKERS[name](TEXT * 100)
     assert "limits.expansion" in refusal("readable", packed, name=name, limits={"expansion": 5, "expansion_after": 999})
     assert content(packed, name, limits={"expansion": 5}) == TEXT * 100
+
+
+@pytest.mark.parametrize("name", list(PACKERS)[:3])
+def test_a_swelling_archive_is_refused_long_before_the_limit_is_parsed(name):
+    file = open_file(PACKERS[name](b"1,x\n" * 250_000) * 300, name=name)
+    given = []
+    with pytest.raises(Unacceptable, match=r"limits\.expansion"):
+        given.extend(map(len, unpacked(file)))
+    assert sum(given) < file.manifest.limits.expansion_after / 10
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_dense_zip_member_is_unpacked_a_piece_at_a_time(method):
+    file = open_file(zipped({"a.csv": bytes(30_000_000)}, method), name="a.zip", block_bytes=100_000)
+    tracemalloc.start()
+    try:
+        size_bytes = sum(map(len, unpacked(file)))
+        peak_bytes = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert size_bytes == 30_000_000
+    assert peak_bytes < size_bytes / 2
 
 
 @EACH_KIND
