@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,8 @@ import pyarrow as pa
 from landing.readers.base import OpenFile, Unacceptable
 from landing.readers.unpack import unpacked
 
+MOST_LINES = 1 << 17
+"""In a chunk. A line costs far more memory than a byte, above all when it is a bad row."""
 _OPENING_BYTES = 16
 _UTF16_WITHOUT_BOM = re.compile(rb"(?:[^\0]\0){4}|(?:\0[^\0]){4}")
 
@@ -27,8 +30,8 @@ def decoded(file: OpenFile) -> Iterator[bytes]:
     texts = _validated(chunks) if codec in ("utf-8", "utf-8-sig") else _transcoded(chunks, codec)
     line_ends, last_byte = 0, b""
     try:
-        for text in _without_bom(filter(None, texts)):
-            line_ends += count_line_ends(text) - (last_byte + text[:1] == b"\r\n")
+        for text, count in chain.from_iterable(map(_counted, _without_bom(filter(None, texts)))):
+            line_ends += count - (last_byte + text[:1] == b"\r\n")
             last_byte = text[-1:]
             yield text
     except _BadByte:
@@ -48,6 +51,18 @@ def count_line_ends(text: bytes) -> int:
     lone_returns = codes == ord("\r")
     np.greater(lone_returns[:-1], feeds[1:], out=lone_returns[:-1])
     return int(np.count_nonzero(feeds) + np.count_nonzero(lone_returns))
+
+
+def _counted(text: bytes) -> Iterator[tuple[bytes, int]]:
+    """The text, halved until no part has too many lines, each with its count of line ends."""
+    if (count := count_line_ends(text)) <= MOST_LINES:
+        yield text, count
+        return
+    middle = len(text) // 2
+    while text[middle] & 0xC0 == 0x80:  # Inside a character.
+        middle += 1
+    yield from _counted(text[:middle])
+    yield from _counted(text[middle:])
 
 
 def _with_checked_opening(chunks: Iterator[bytes], codec: str) -> Iterator[bytes]:

@@ -32,9 +32,8 @@ class Lines:
                 self._chunk, self._position = next(self._chunks, b""), 0
             if not self._chunk:
                 return b""
-            line = next(_LINE.finditer(self._chunk, self._position))
-            self._peeked.append(line[0])
-            self._position = line.end()
+            start, self._position = self._position, next_line(self._chunk, self._position)
+            self._peeked.append(self._chunk[start : self._position])
         return self._peeked[index]
 
     def drop(self, count: int) -> None:
@@ -58,8 +57,8 @@ def line_chunks(file: OpenFile) -> Iterator[bytes]:
         # A CR at the very end waits, since an LF may follow.
         cut = last_line_end(text, len(text) - text.endswith(b"\r"))
         if cut or (unended and unended[-1].endswith(b"\r")):
-            yield _within_limit(b"".join([*unended, memoryview(text)[:cut]]), limit)
-            unended, size_bytes = [], 0
+            whole, unended, size_bytes = b"".join([*unended, memoryview(text)[:cut]]), [], 0
+            yield _within_limit(whole, limit)
         unended.append(text[cut:])
         size_bytes += len(text) - cut
         if size_bytes > limit + 1:
@@ -79,17 +78,19 @@ def last_line_end(text: bytes, stop: int) -> int:
     return max(feed, text.rfind(b"\r", feed + 1, stop)) + 1
 
 
+def next_line(text: bytes, start: int) -> int:
+    """The offset just past the first line end from `start` on, or the length of the text."""
+    return next(_LINE.finditer(text, start)).end()
+
+
 def line_starts(text: bytes) -> Offsets:
     """The offset of each line, then the length of the text."""
     codes = np.frombuffer(text, np.uint8)
+    ends = codes == ord("\n")
     if b"\r" in text:
-        # One pass finds both kinds, with the odd tab.
-        ends = np.flatnonzero(codes[:-1] <= ord("\r"))
-        found = codes[ends]
-        ends = ends[(found == ord("\n")) | ((found == ord("\r")) & (codes[ends + 1] != ord("\n")))]
-    else:
-        ends = np.flatnonzero(codes[:-1] == ord("\n"))
-    return np.concatenate(([0], ends + 1, [len(text)]))
+        lone_returns = codes[:-1] == ord("\r")
+        ends[:-1] |= np.greater(lone_returns, ends[1:], out=lone_returns)
+    return np.concatenate(([0], np.flatnonzero(ends[:-1]) + 1, [len(text)]))
 
 
 def as_array(text: bytes, starts: Offsets) -> pa.Array:

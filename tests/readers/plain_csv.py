@@ -17,7 +17,7 @@ def read_plainly(text, width, delimiter=",", quote='"', escape=None, empty=""):
         kinds = {token[0] for token in tokens[start:end]}
         if kinds == {"delimiter"} or (width > 1 and not written.strip(" ")):
             pass
-        elif cells is None or len(cells) != width or _loses_a_delimiter(cells):
+        elif cells is None or len(cells) != width or _loses_a_delimiter(cells) or _lacks_a_space(cells, delimiter):
             broken.append((line, written))
         else:
             rows.append((line, written, tuple(_value(*cell, empty) for cell in cells)))
@@ -71,9 +71,17 @@ def _value(quoted, tokens, empty):
     return "".join(token[2] for token in tokens) if quoted or tokens else empty
 
 
+def _lacks_a_space(cells, delimiter):
+    def shape(tokens):
+        return "".join("q" if kind == "quote" else "," if text == "," else "w" for kind, text, _ in tokens)
+
+    shapes = [shape(tokens) for quoted, tokens in cells if not quoted]
+    return delimiter == ", " and any(",q" in cell and cell.count("q") % 2 for cell in shapes)
+
+
 def _loses_a_delimiter(cells):
     def shape(tokens):
-        return "".join("q" if kind == "quote" else " " if text in " \t" else "w" for kind, text, _ in tokens)
+        return "".join("q" if kind == "quote" else " " if text in " \t\v\f" else "w" for kind, text, _ in tokens)
 
     shapes = ",".join("QUOTED" if quoted else shape(tokens) for quoted, tokens in cells)
     return re.search(r"(^|,)[w ]*wqw[w ]*,[w ,]*q(,|$)", shapes) is not None

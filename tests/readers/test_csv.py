@@ -5,7 +5,8 @@ from unittest import mock
 
 import pytest
 
-from landing.readers import read
+from landing.readers import decode, read
+from landing.readers.csv import records
 from landing.readers.csv.dialect import Dialect
 from tests.readers.reading import open_file, read_all, refusal
 
@@ -44,7 +45,7 @@ def test_rows_and_their_lines(case, block_bytes):
 BROKEN = {
     "too few": ("1\n", "1 cell, not 2"),
     "too many": ("1,x,y\n", "more than 2 cells"),
-    "trailing delimiter": ("1,x,\n", "more than 2 cells"),
+    "trailing delimiter": ("1,x,\n", "one delimiter more than the header"),
     "too many, over two lines": ('1,"x\ny",z\n', "more than 2 cells"),
     "too many, with an inch mark": ('1",x,y\n', "more than 2 cells"),
     "unclosed": ('1,"x\n', "nothing closes it"),
@@ -90,6 +91,13 @@ def test_a_nameless_column_must_be_empty():
     assert [(row.line, row.cause[:20]) for row in result.broken] == [(3, "Column 2 has a value")]
 
 
+@pytest.mark.parametrize("cell", ['"x, y"', '"the ""x"", y"', '" x, y"', '"x\ny"'])
+def test_a_quoted_cell_without_its_space_is_not_split(cell):
+    result = read_all(f"a, b\n1,{cell}\n" + '{"k":1,"l":2}, z\n')
+    assert result.rows == [('{"k":1,"l":2}', "z")]
+    assert '`format.delimiter: ","`' in result.broken[0].cause
+
+
 @pytest.mark.parametrize("delimiter", ["~|~", "||", "§", "\0", "\x1f", " "])
 def test_any_delimiter_can_be_quoted(delimiter):
     result = read_all('aDb\n"1D"Dx\x1e\n'.replace("D", delimiter), format={"delimiter": delimiter})
@@ -133,6 +141,43 @@ def test_an_unclosed_quote_does_not_hold_the_file_in_memory():
         tracemalloc.stop()
     assert rows == 50_000
     assert peak_bytes < len(data) / 4
+
+
+@pytest.mark.parametrize(
+    ("body", "rows"),
+    [
+        (b"1," + b'"' * 2_000_000 + b"\n", 1),
+        (b'1,"' + b"\n" * 2_000_000 + b'"\n', 1),
+        (b"1," + b"\t" * 2_000_000 + b"\r\n", 1),
+        (b"\n" * 2_000_000 + b"1,x\n", 1),
+        (b"1" + b"," * 2_000_000 + b"\n", 0),
+    ],
+    ids=["quotes", "lines in a cell", "tabs", "blank lines", "delimiters"],
+)
+def test_marks_are_not_indexed_by_the_million(body, rows, monkeypatch):
+    monkeypatch.setattr(records, "LONG_BYTES", 100_000)
+    monkeypatch.setattr(decode, "MOST_LINES", 5000)
+    file = open_file(b"a,b\n" + body + b"end\n", format={"footer_rows": 1}, block_bytes=1_000_000)
+    read_all("a,b\n1,x\n")  # So that imports are not counted.
+    tracemalloc.start()
+    try:
+        found = sum(len(parse().lines) for parse in read(file))
+        peak_bytes = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert found == rows
+    assert peak_bytes < 8 * len(body)  # An index alone takes eight bytes for each mark.
+
+
+def test_a_block_of_short_bad_rows_is_no_larger_than_any_other():
+    blocks = [parse() for parse in read(open_file("a,b\n" + "é\n" * (decode.MOST_LINES + 2)))]
+    counts = [len(block.broken) for block in blocks]
+    assert max(counts) <= decode.MOST_LINES < sum(counts)
+
+
+def test_commas_in_a_first_cell_of_several_lines_are_not_columns():
+    result = read_all('"' + "x," * 20 + '\n",y\n', format={"header": False}, limits={"columns": 5})
+    assert result.rows == [("x," * 20 + "\n", "y")]
 
 
 def calls_of(method, data, **keys):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from landing.readers.csv import quoting
+from landing.readers.csv import quoting, records
 from tests.readers.plain_csv import read_plainly
 from tests.readers.reading import manifest_of, read_all
 
@@ -74,6 +74,8 @@ def assert_agrees(text, width, declared, block_bytes):
     assert list(zip(result.lines, result.texts, result.rows, strict=True)) == rows
     assert [row[:2] for row in result.broken] == broken
     with mock.patch.object(quoting, "MANY_RECORDS", 0):
+        assert read_all(data, source=known) == result
+    with mock.patch.object(records, "LONG_BYTES", 5):
         assert read_all(data, source=known) == result
 
 

@@ -1,8 +1,8 @@
 """Why a record is a bad row. None of these holds anything from the record."""
 
 UNCLOSED = (
-    "A quote opens a cell and nothing closes it properly. Ask the supplier to double the quotes in quoted cells, "
-    "or set `format.escape` or `format.quote: none`."
+    "A quote opens a cell and nothing closes it properly within `limits.record_size`. Ask the supplier to double the "
+    "quotes in quoted cells, or set `format.escape` or `format.quote: none`."
 )
 AFTER_QUOTE = (
     "Text follows the quote that closes a cell. Ask the supplier to double the quotes in quoted cells, "
@@ -11,6 +11,21 @@ AFTER_QUOTE = (
 LOST_DELIMITER = (
     "A quote opens in mid-word and closes in a later cell, so a delimiter seems to be lost. "
     "If quotes are only text in this file, set `format.quote: none`."
+)
+NO_SPACE = (
+    "A quoted cell follows a comma with no space, though the delimiter is a comma and a space. "
+    'Set `format.delimiter: ","`, which keeps the spaces in text cells.'
+)
+_BY_POSITION = (
+    "pass over the header with `format.skip_rows` and `format.header: false`, and list the columns in the file's order"
+)
+TRAILING_DELIMITER = (
+    "The record ends in one delimiter more than the header, so a cell may hold an unquoted `format.delimiter`. "
+    f"If all records end so, {_BY_POSITION}, with one more for the empty cell."
+)
+TRAILING_HEADER = (
+    "The header ends in a nameless column that the record lacks, so a cell may be lost. "
+    f"If all records lack it, {_BY_POSITION}."
 )
 REPEATED_HEADER = "The header is repeated, as when files are joined. Ask the supplier to send each file by itself."
 FOOTER = "If this last line is a footer, set `format.footer_rows` or `format.trailer`."
@@ -23,7 +38,9 @@ def wrong_width(count: int, width: int) -> str:
 
 
 def nameless(position: int) -> str:
-    return f"Column {position + 1} has a value but no name in the header. Ask the supplier to name it."
+    return (
+        f"Column {position + 1} has a value but no name in the header. Ask the supplier to name it, or {_BY_POSITION}."
+    )
 
 
 def _cells(count: int) -> str:

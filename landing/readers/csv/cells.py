@@ -26,6 +26,7 @@ class Splitter:
 
     def __init__(self, header: Header, manifest: Manifest) -> None:
         self._match, self._dialect = header.match, header.dialect
+        self._has_header = bool(header.span)
         self._positions = [str(position) for position in range(self._match.width)]
         self._parse_options = csv.ParseOptions(
             delimiter=self._dialect.delimiter.decode(),
@@ -43,14 +44,15 @@ class Splitter:
         self._repeats = Repeats(header, manifest)
 
     def split(self, records: Records, is_last: bool) -> Block:
-        faults = dict(records.faults)
         blank = self._blank(records)
+        faults = {index: cause for index, cause in records.faults.items() if not blank[index]}
         columns, rows = self._read_all(records, ~blank, faults)
         repeats = dict.fromkeys(self._repeats.find(records, rows, columns), causes.REPEATED_HEADER)
         if misplaced := self._nameless_values(columns) | repeats:
             faults |= {int(rows[row]): cause for row, cause in misplaced.items()}
             kept = np.delete(np.arange(len(rows)), list(misplaced))
             columns, rows = [column.take(kept) for column in columns], rows[kept]
+        self._name_trailing_delimiters(records, faults)
         if is_last and (last := len(blank) - 1) in faults and faults[last] != causes.REPEATED_HEADER:
             faults[last] += " " + causes.FOOTER
         broken = sorted(faults)
@@ -68,6 +70,16 @@ class Splitter:
             record_lines=int(spans[rows].sum() + spans[broken].sum()),
             blank_lines=int(np.count_nonzero(blank)),
         )
+
+    def _name_trailing_delimiters(self, records: Records, faults: dict[int, str]) -> None:
+        """Such records stay bad, since they look just like ones whose cells have shifted by one."""
+        width = self._match.width
+        too_many, too_few = (causes.wrong_width(count, width) for count in (width + 1, width - 1))
+        for index, cause in faults.items() if self._has_header else ():
+            if cause == too_many and self._dialect.cells(records[index], width + 1)[width:] == [b""]:
+                faults[index] = causes.TRAILING_DELIMITER
+            elif cause == too_few and self._match.nameless[-1:] == [width - 1]:
+                faults[index] = causes.TRAILING_HEADER
 
     def _texts(self, records: Records, rows: NDArray[np.int64], indices: Sequence[int]) -> list[str]:
         return [self._dialect.text(records[rows[index]]) for index in indices]

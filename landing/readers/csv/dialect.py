@@ -31,6 +31,7 @@ class Dialect:
     def __init__(self, delimiter: str, quote: str | None, escape: str | None) -> None:
         self.declared = delimiter.encode()
         self.delimiter = self.declared if len(self.declared) == 1 and delimiter != "\0" else _SEPARATOR
+        self.is_spaced = delimiter == ", "
         self.has_quote = quote not in (None, "\0")
         self.quote = quote.encode() if quote and self.has_quote else _NO_QUOTE
         self.escape = escape.encode() if escape and escape != quote else b""
@@ -39,7 +40,7 @@ class Dialect:
         cell = self.pattern(b"(?:Q%bQ|%b)" % (inside, bare))
         self._from_start = re.compile(self.pattern(b"%b(?:D%b)*+" % (cell, cell)))
         self._from_inside = re.compile(self.pattern(b"%bQ(?:D%b)*+" % (inside, cell)))
-        self._cell = re.compile(self.pattern(b"D(%b)" % cell))
+        self._cell = re.compile(self.pattern(b"D(%b)(?:[^D].*)?" % cell), re.DOTALL)  # Broken quoting ends the search.
         self._mid_word = re.compile(self.pattern(rb"[^Q]*[^Q\s]Q[^Q\s][^Q]*"))
 
     def _plan_swaps(self) -> None:
@@ -101,6 +102,13 @@ class Dialect:
                     return True
                 opened = self._mid_word.fullmatch(cell) is not None
         return False
+
+    def lacks_a_space(self, cells: list[bytes]) -> bool:
+        """Whether, under `, `, a quote opens right after a bare comma and is not closed in the same cell."""
+        return self.is_spaced and any(
+            b"," + self.quote in cell and cell.count(self.quote) % 2 and not cell.startswith(self.quote)
+            for cell in cells
+        )
 
     def value(self, cell: bytes) -> str:
         if cell.startswith(self.quote):

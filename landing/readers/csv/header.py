@@ -118,7 +118,7 @@ class _Search:
             lines.append(line)
             size_bytes += len(line)
             ending, _ = dialect.resume(dialect.recode(line), 0)
-        return b"".join(lines), len(lines)
+        return (b"".join(lines), len(lines)) if ending is Ending.CLOSED else (lines[0], 1)
 
     def _refusal(self) -> Unacceptable:
         nearest = self._nearest

@@ -22,11 +22,13 @@ _WIDEST_PATTERN = 500
 
 
 class Quoting:
-    def __init__(self, data: bytes, starts: Offsets, dialect: Dialect, width: int) -> None:
-        self._data, self._starts, self._dialect, self._width = data, starts, dialect, width
+    def __init__(self, data: bytes, starts: Offsets, dialect: Dialect, width: int, *, exact: bool) -> None:
+        """Under `exact` nothing is proven, and the exact grammar judges every record."""
+        self._data, self._starts, self._dialect, self._width, self._exact = data, starts, dialect, width, exact
         self._count = len(starts) - 1
         self._codes = np.frombuffer(data, np.uint8)
-        self.quotes = np.flatnonzero(self._codes == dialect.quote[0]) if dialect.quote in data else starts[:0]
+        has_index = not exact and dialect.quote in data
+        self.quotes = np.flatnonzero(self._codes == dialect.quote[0]) if has_index else starts[:0]
         self._quotes_before = np.searchsorted(self.quotes, starts)
         self._parity = self._quotes_before & 1
         self._stops: dict[int, list[int]] = {}
@@ -66,7 +68,9 @@ class Quoting:
 
     def _judge_cells(self, line: int, record: bytes) -> None:
         cells = self._dialect.cells(record, self._width)
-        if len(cells) != self._width:
+        if self._dialect.lacks_a_space(cells):
+            self.faults[line] = causes.NO_SPACE
+        elif len(cells) != self._width:
             self.faults[line] = causes.wrong_width(len(cells), self._width)
         elif self._dialect.loses_a_delimiter(cells):
             self.faults[line] = causes.LOST_DELIMITER
@@ -75,7 +79,7 @@ class Quoting:
 
     def _pass_proven(self, line: int) -> int:
         """Mark the records from this line up to one that needs the exact grammar, and give its line."""
-        while True:
+        while not self._exact:
             parity = int(self._parity[line])
             if parity not in self._stops:
                 self._stops[parity] = self._unpaired(parity)
@@ -88,6 +92,7 @@ class Quoting:
             if line == stop:
                 return stop
             self.begins[stop:line] = self.judged[stop:line] = True
+        return line
 
     def _unpaired(self, parity: int) -> list[int]:
         """If the quotes of this parity open cells: the lines that start a record where that fails, or the last."""
@@ -108,6 +113,7 @@ class Quoting:
         cell = rb"(?:Q(?:[^Q]|QQ)*Q|[^QD\r\n][^D\r\n]*|)"
         whole = rb"^%b(?:D%b){%d}\r?\n?$" % (cell, cell, self._width - 1)
         suspect = rb"(?:^|D)[^QD]*[^QD ]Q[^QD ][^Q]*D[^QD]*Q(?:[D\r\n]|$)"
+        suspect += b"|,Q" * self._dialect.is_spaced
         is_whole, is_suspect = (pc.match_substring_regex(lines, self._dialect.pattern(p)) for p in (whole, suspect))
         return [*pc.indices_nonzero(pc.or_(pc.invert(is_whole), is_suspect)).to_pylist(), self._count]
 

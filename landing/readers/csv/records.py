@@ -5,13 +5,18 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from landing.readers.csv.dialect import ESCAPED_LINE_ENDS, Dialect, Ending
 from landing.readers.csv.quoting import Quoting
-from landing.readers.lines import Offsets, first_too_long, last_line_end, line_starts, too_long
+from landing.readers.decode import count_line_ends
+from landing.readers.lines import Offsets, first_too_long, last_line_end, line_starts, next_line, too_long
+
+LONG_BYTES = 6 << 20
+"""A longer record is cut out alone and judged by the exact grammar, which needs no index of its quotes and lines."""
 
 
 @dataclass
@@ -33,13 +38,18 @@ class Records:
         return self.data[self.starts[index] : self.starts[index + 1]]
 
 
+class _Chunk(NamedTuple):
+    data: bytes
+    alone: bool = False
+    """It is one long line, or one long record."""
+
+
 def cut_records(chunks: Iterator[bytes], line: int, dialect: Dialect, width: int, limit: int) -> Iterator[Records]:
     """`line` is the number of the first line, and `limit` the size of the longest record."""
     queue = _Queue(_recoded(chunks, dialect, limit), dialect, limit)
-    while data := queue.take():
-        starts = line_starts(data)
-        numbers = _line_numbers(data, starts, line, dialect)
-        quoting = Quoting(data, starts, dialect, width)
+    for data, alone in iter(queue.take, _Chunk(b"")):
+        starts, numbers = (_as_one_line if alone else _as_lines)(data, line, dialect)
+        quoting = Quoting(data, starts, dialect, width, exact=alone)
         count = quoting.walk(queue.doomed_until, partial(queue.closes_later, starts, numbers))
         if count:
             firsts = np.flatnonzero(quoting.begins)
@@ -52,73 +62,105 @@ def cut_records(chunks: Iterator[bytes], line: int, dialect: Dialect, width: int
             yield records
 
 
-def _recoded(chunks: Iterator[bytes], dialect: Dialect, limit: int) -> Iterator[bytes]:
+def _recoded(chunks: Iterator[bytes], dialect: Dialect, limit: int) -> Iterator[_Chunk]:
     """A line whose end is escaped is one with the next, which may be in the next chunk."""
-    unended = b""
-    for chunk in chunks:
-        data = unended + dialect.recode(chunk)
+    unended: list[bytes] = []
+    for data in map(dialect.recode, chunks):
         cut = last_line_end(data, len(data)) if data[-1:] in ESCAPED_LINE_ENDS else len(data)
-        unended = data[cut:]
-        if len(unended) > limit:
-            raise too_long("A record", limit)
         if cut:
-            yield data[:cut]
-    if unended:
-        yield unended
+            whole, unended = b"".join([*unended, data[:cut]]), []
+            yield from _shortened(whole)
+        if rest := data[cut:]:
+            unended.append(rest)
+        if sum(map(len, unended)) > limit:
+            raise too_long("A record", limit)
+    yield from _shortened(b"".join(unended))
 
 
-def _line_numbers(data: bytes, starts: Offsets, first: int, dialect: Dialect) -> NDArray[np.int64]:
+def _shortened(data: bytes) -> Iterator[_Chunk]:
+    """Lines in chunks of at most `LONG_BYTES`, and each longer one alone."""
+    start = 0
+    while start < len(data):
+        stop = start + LONG_BYTES
+        cut = len(data) if stop >= len(data) else last_line_end(data, stop - data.startswith(b"\r\n", stop - 1))
+        end = cut if cut > start else next_line(data, start)
+        yield _Chunk(data[start:end], alone=cut <= start)
+        start = end
+
+
+def _as_lines(data: bytes, first: int, dialect: Dialect) -> tuple[Offsets, NDArray[np.int64]]:
+    """The offset and the number of each line, and of the one after the last."""
+    starts = line_starts(data)
     numbers = np.arange(first, first + len(starts))
     for stand_in in ESCAPED_LINE_ENDS if dialect.escape else ():
         if stand_in in data:
             numbers += np.flatnonzero(np.frombuffer(data, np.uint8)[:-1] == stand_in[0]).searchsorted(starts)
-    return numbers
+    return starts, numbers
+
+
+def _as_one_line(data: bytes, first: int, dialect: Dialect) -> tuple[Offsets, NDArray[np.int64]]:
+    escaped = sum(data.count(stand_in, 0, -1) for stand_in in ESCAPED_LINE_ENDS) if dialect.escape else 0
+    count = count_line_ends(data) + escaped + (data[-1] not in b"\r\n")
+    return np.array([0, len(data)]), np.array([first, first + count])
 
 
 class _Queue:
     """The chunks still to be cut, which can be read ahead to learn whether a quoted cell ever closes."""
 
-    def __init__(self, chunks: Iterator[bytes], dialect: Dialect, limit: int) -> None:
+    def __init__(self, chunks: Iterator[_Chunk], dialect: Dialect, limit: int) -> None:
         self._chunks, self._dialect, self._limit = chunks, dialect, limit
-        self._waiting: deque[bytes] = deque()
+        self._waiting: deque[_Chunk] = deque()
         self._current = b""
         self._given_up_line: int | None = None
         self.doomed_until: float = 0
         """As for `Quoting.walk`, from the start of the current chunk."""
 
-    def take(self) -> bytes:
+    def take(self) -> _Chunk:
+        """An empty chunk is the end."""
         self.doomed_until -= len(self._current)
-        self._current = self._waiting.popleft() if self._waiting else self._read()
-        return self._current
+        chunk = self._next()
+        self._current = chunk.data
+        return chunk
 
     def closes_later(self, starts: Offsets, numbers: NDArray[np.int64], line: int) -> bool:
         """If the record that runs from this line to the chunk's end closes, make it the start of the next chunk."""
-        pieces, ending, end = [self._current[starts[line] :]], Ending.OPEN, 0
-        size_bytes = len(pieces[0])
-        while ending is Ending.OPEN and (self._waiting or size_bytes <= self._limit):
-            if not (data := self._waiting.popleft() if self._waiting else self._read()):
-                break
-            ending, end = self._dialect.resume(data, 0)
-            pieces.append(data)
-            size_bytes += len(data)
+        pieces, ending, end = [_Chunk(self._current[starts[line] :])], Ending.OPEN, 0
+        size_bytes = len(pieces[0].data)
+        while ending is Ending.OPEN and (self._waiting or size_bytes <= self._limit) and (chunk := self._next()).data:
+            ending, end = self._dialect.resume(chunk.data, 0)
+            pieces.append(chunk)
+            size_bytes += len(chunk.data)
         if ending is Ending.CLOSED:
-            self._waiting.appendleft(b"".join(pieces))
+            self._put_back([piece.data for piece in pieces], end)
             self.doomed_until = 0
             return True
         self._waiting.extendleft(reversed(pieces[1:]))
         if ending is Ending.BROKEN:
-            self.doomed_until = int(starts[line]) + size_bytes - len(pieces[-1]) + end
+            self.doomed_until = int(starts[line]) + size_bytes - len(pieces[-1].data) + end
         else:
             self.doomed_until, self._given_up_line = math.inf, int(numbers[line])
         return False
 
-    def _read(self) -> bytes:
+    def _put_back(self, pieces: list[bytes], end: int) -> None:
+        """A record starts these pieces, and ends at this offset in the last."""
+        *earlier, last = pieces
+        if len(earlier) == 1 and len(earlier[0]) + end <= LONG_BYTES:
+            self._waiting.appendleft(_Chunk(b"".join(pieces)))
+            return
+        cut = next_line(last, end)
+        if rest := last[cut:]:
+            self._waiting.appendleft(_Chunk(rest))
+        self._waiting.appendleft(_Chunk(b"".join([*earlier, last[:cut]]), alone=True))
+
+    def _next(self) -> _Chunk:
         """A quote that outlasts the limit is taken as unclosed, but watched, lest a long cell's lines pass as rows."""
-        data = next(self._chunks, b"")
+        if self._waiting:
+            return self._waiting.popleft()
+        chunk = next(self._chunks, _Chunk(b""))
         if self._given_up_line is not None:
-            ending, end = self._dialect.resume(data, 0)
+            ending, end = self._dialect.resume(chunk.data, 0)
             if ending is Ending.CLOSED:
                 raise too_long(f"The record on line {self._given_up_line}", self._limit)
             if ending is Ending.BROKEN:
                 self.doomed_until, self._given_up_line = end, None
-        return data
+        return chunk
