@@ -1,10 +1,8 @@
 """JSON cells. They are checked and stay text, so numbers keep their digits."""
 
-import json
-import re
-from itertools import accumulate
-from typing import Literal, NoReturn
+from typing import Literal
 
+import msgspec
 import numpy as np
 
 from landing.bronze.casts.cells import Cells, Parsed
@@ -12,15 +10,9 @@ from landing.manifest import Limits
 
 NESTING: int = Limits.model_fields["nesting"].default
 
-_ALL_BUT_BRACKETS = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^][{}"]++', re.DOTALL)
-
-
-def _refuse(constant: str) -> NoReturn:
-    raise ValueError("NaN and Infinity are not JSON")
-
-
-# Numbers are not converted, because Python refuses an integer of over 4,300 digits.
-_DECODER = json.JSONDecoder(parse_int=len, parse_float=len, parse_constant=_refuse)
+_QUOTE = ord('"')
+_NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'[]{}"')
+_CHECKER = msgspec.json.Decoder(msgspec.Raw)  # It builds no values, which would take many times the cell's size.
 
 
 def parse_json(cells: Cells, plain: bool, nesting: int) -> Parsed:
@@ -30,16 +22,25 @@ def parse_json(cells: Cells, plain: bool, nesting: int) -> Parsed:
 
 
 def json_fault(text: str, nesting: int) -> Literal["deep", "invalid"] | None:
-    if text.count("[") + text.count("{") > nesting and _depth(text) > nesting:
+    if text.count("[") + text.count("{") > nesting and _is_deeper(text.encode(), nesting):
         return "deep"
     try:
-        _DECODER.decode(text)
-    except ValueError:
+        # JSON allows half a surrogate pair and msgspec does not, so it is shown another escape in its place.
+        _CHECKER.decode(text.replace("\\ud", "\\u0").replace("\\uD", "\\u0"))
+    except msgspec.DecodeError:
         return "invalid"
     except RecursionError:
         return "deep"
     return None
 
 
-def _depth(text: str) -> int:
-    return max(accumulate(1 if bracket in "[{" else -1 for bracket in _ALL_BUT_BRACKETS.sub("", text)), default=0)
+def _is_deeper(data: bytes, nesting: int) -> bool:
+    depth, in_string = 0, False
+    for mark in data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE):
+        if mark == _QUOTE:
+            in_string = not in_string
+        elif not in_string:
+            depth += 1 if mark in b"[{" else -1
+            if depth > nesting:
+                return True
+    return False

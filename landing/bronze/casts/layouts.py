@@ -82,7 +82,7 @@ def _patterns(spelling: str | None, kind: str) -> list[re.Pattern[bytes]]:
 
 def _translate(spelling: str, kind: str) -> str:
     # A cell that ends in Z is in UTC, even if the pattern spells out the Z and the column has another `timezone`.
-    utc = re.search("(?<=%[HMSfp]) ?(Z|UTC|GMT)$", spelling) if kind == "timestamp" else None
+    utc = re.search("(?:%[HMSfp]|[0-9]) ?(Z|UTC|GMT)$", spelling) if kind == "timestamp" else None
     tokens = re.findall("%.| +|.", spelling[: utc.start(1)] if utc else spelling, re.DOTALL)
     numeric = [False, *(re.fullmatch("%[YymdjHIMSf]|[0-9]", token) is not None for token in tokens), False]
     parts = (_part(token, n, numeric[n], numeric[n + 2]) for n, token in enumerate(tokens))

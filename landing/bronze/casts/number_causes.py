@@ -14,10 +14,13 @@ _GROUP_MARKS = (",", ".", " ", "'", "\N{RIGHT SINGLE QUOTATION MARK}")
 # Only zero and not zero matter to a notation, so cells that differ in other digits share one diagnosis.
 _TO_SHAPE = str.maketrans("23456789", "11111111")
 _MAX_CHARACTERS = 200
+_MAX_MATCHED_CHARACTERS = 100_000  # Python's patterns take over a hundred bytes for each group of digits.
 _NOT_A_NUMBER = "is not a number. If it stands for no value, list it under `null_markers`; else use `type: string`."
 
 
 def explain_number(text: str, column: Column, format: Format, plain: bool) -> str:
+    if len(text) > _MAX_MATCHED_CHARACTERS:
+        return "is far too long for a number. Ask for a corrected file, or keep it as text with `type: string`."
     if column.formats and not plain:
         if _BASE64.fullmatch(text):
             return f"does not fit {column.type}. Declare a wider `type`."

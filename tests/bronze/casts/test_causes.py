@@ -14,6 +14,7 @@ CAUSES = [
     ("int", {}, "2.6", "whole number", "`type`"),
     ("int", {}, "9223372036854775808", "too large", "`type`"),
     ("int", {}, "9" * 5000, "too large", "`type`"),
+    pytest.param("int", {"thousands": ","}, "9" + ",999" * 50_000, "too long", "`type: string`", id="very long"),
     ("int", {}, "１２", "ASCII", "`type: string`"),
     ("int", {}, "12\xa0", "invisible", "`format.encoding`"),
     ("int", {}, "5 kg", "not a number", "`null_markers`"),

@@ -48,6 +48,7 @@ RULES = [
     ("timestamp", BERLIN, {"2026-03-01 11:00": TEN, "2026-03-01 10:00Z": TEN, "2026-03-01": BAD}),
     ("timestamp", BERLIN, all_are(BAD, "2026-03-29 02:00", "2026-10-25 02:59:59.9", "2050-03-27 02:30")),
     ("timestamp", BERLIN | formats("%Y-%m-%dT%H:%MZ"), {"2026-03-01T10:00Z": TEN}),
+    ("timestamp", BERLIN | formats("%Y-%m-%dT%H:%M:%S.000Z"), {"2026-03-01T10:00:00.000Z": TEN}),
     ("timestamp", BERLIN | formats("%d.%m.%Y"), {"01.03.2026": TEN - 11 * HOUR}),
     ("timestamp", BERLIN | formats("%d/%m/%Y %H", "%m/%d/%Y %H"), {"06/04/1980 02": BAD}),
     ("timestamp", BERLIN | formats("epoch_s"), {"1772359200": TEN, "1772359200.5": TEN.replace(microsecond=500000)}),
