@@ -1,0 +1,117 @@
+"""A batch of Parquet or Avro records as a block."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from landing.manifest import Column
+from landing.readers.base import Block, BrokenRow, OpenFile, Unacceptable
+from landing.readers.names import listed
+from landing.readers.typed.cells import KEPT, as_cells, invalid_rows
+from landing.readers.typed.fields import follow, match_fields, unread
+from landing.readers.typed.rendering import render, render_records
+
+_NOT_TEXT = (
+    "holds bytes that are not UTF-8 text. Ask the supplier to send UTF-8 or, if the file's type is binary, "
+    "declare `type: native`."
+)
+_NOT_NATIVE = (
+    "holds a value that its own type cannot: text that is not UTF-8, a decimal past its precision, a time past "
+    "the day's end, or an INT96 that is no count of microseconds. Declare another `type` than native."
+)
+_NULL_RECORD = "The record is null, as a Kafka tombstone is. Allow for these in `max_bad_rows`, to quarantine them."
+
+
+@dataclass
+class Batch:
+    numbers: range
+    """Of its records, from 1."""
+    arrays: list[pa.Array]
+    """The exact values of each top-level field."""
+    natives: dict[int, pa.Array] = field(default_factory=dict)
+    """By position, the fields that a `native` column takes in another type than the exact one."""
+    rounded: bool = False
+    """Whether `natives` may have lost digits."""
+    nulls: frozenset[int] = frozenset()
+    """The rows at which the file has a null in place of a record."""
+
+
+class Speller:
+    def __init__(self, file: OpenFile, names: Sequence[str], empty: Sequence[pa.Array]) -> None:
+        """Fails `header` unless the fields, given by their names and arrays of no rows, match the manifest."""
+        self._names, self._match = names, match_fields(file.manifest, names, empty)
+        self._columns = [column for column in file.manifest.file_columns if column.name in self._match.columns]
+        self.native_positions = {self._match.columns[c.name] for c in self._columns if c.kind == "native"}
+        self._kept: dict[int, list[list[str]]] = {}
+        """Under `extra_columns: keep`, for each field, the keys by which columns read into it."""
+        if file.manifest.extra_columns == "keep":
+            self._kept = {position: [] for position in range(len(names))}
+            for column in self._columns:
+                self._kept[self._match.columns[column.name]].append((column.path or "").split(".")[1:])
+        file.layout.absent = self._match.absent
+
+    def block(self, batch: Batch) -> Block:
+        cells, plain, faults = {}, {}, dict.fromkeys(batch.nulls, _NULL_RECORD)
+        for column in self._columns:
+            if column.kind == "native":
+                cells[column.name] = self._native(batch, column)
+            else:
+                cells[column.name], plain[column.name] = as_cells(self._exact(batch, column), column.kind)
+        extras = dict(self._extras(batch))
+        faults = dict(self._faults(batch, cells, extras)) | faults
+        good = np.delete(np.arange(len(batch.numbers)), [*faults])
+        if faults:
+            cells, plain, extras = ({name: a.take(good) for name, a in d.items()} for d in (cells, plain, extras))
+        bad = sorted(faults)
+        texts = zip(bad, self._texts(batch, bad), strict=True)
+        return Block(
+            batch.numbers.start + good,
+            cells,
+            lambda indices: self._texts(batch, good[[*indices]].tolist()),
+            extras,
+            plain,
+            [BrokenRow(batch.numbers[row], text, faults[row]) for row, text in texts],
+        )
+
+    def _extras(self, batch: Batch) -> Iterator[tuple[str, pa.Array]]:
+        for position, routes in self._kept.items():
+            for name, array in unread(batch.arrays[position], self._names[position].strip(), routes):
+                yield name, as_cells(array, KEPT).texts
+
+    def _exact(self, batch: Batch, column: Column) -> pa.Array:
+        return _followed(batch.arrays[self._match.columns[column.name]], column)
+
+    def _native(self, batch: Batch, column: Column) -> pa.Array:
+        position = self._match.columns[column.name]
+        return _followed(batch.natives.get(position, batch.arrays[position]), column)
+
+    def _faults(
+        self, batch: Batch, cells: dict[str, pa.Array], extras: dict[str, pa.Array]
+    ) -> Iterator[tuple[int, str]]:
+        """Rows with their causes. Of a row's several, the last counts."""
+        for array in extras.values():
+            yield from dict.fromkeys(invalid_rows(array), f"A column kept by `extra_columns` {_NOT_TEXT}").items()
+        for column in reversed(self._columns):
+            rows, is_native = invalid_rows(cells[column.name]), column.kind == "native"
+            if is_native and batch.rounded and self._match.columns[column.name] in batch.natives:
+                pairs = zip(render(cells[column.name]), render(self._exact(batch, column)), strict=True)
+                rows += [row for row, (held, sent) in enumerate(pairs) if held != sent]
+            yield from dict.fromkeys(rows, f"{listed([column.name])} {_NOT_NATIVE if is_native else _NOT_TEXT}").items()
+
+    def _texts(self, batch: Batch, rows: Sequence[int]) -> list[str]:
+        if not rows:
+            return []
+        texts = render_records(self._names, [array.take(rows) for array in batch.arrays], len(rows))
+        # A stray byte is shown as the JSON escape of its surrogate, such as \udcff.
+        shown = (text.encode(errors="backslashreplace").decode() for text in texts)
+        return ["null" if row in batch.nulls else text for row, text in zip(rows, shown, strict=True)]
+
+
+def _followed(array: pa.Array, column: Column) -> pa.Array:
+    """The schema has the path, except perhaps within a record that contains itself, which only values unfold."""
+    values = follow(array, column)
+    if values is None:
+        raise Unacceptable("header", f"The file has no field at the `path` of {listed([column.name])}.")
+    return values

@@ -1,0 +1,70 @@
+"""One Arrow column as the text cells that typing takes."""
+
+import base64
+from functools import reduce
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from landing.manifest.types import NUMBERS, TIMES
+from landing.readers.typed.rendering import render
+from landing.readers.typed.scalars import family_of, spell
+from landing.readers.typed.shapes import bare, is_choice
+
+KEPT = "kept"
+"""In place of a column's kind, for an extra column that goes to `_original`."""
+
+_OWN_KINDS = {"number": NUMBERS, "time": TIMES, "bool": {"bool"}}
+
+
+class Cells(NamedTuple):
+    texts: pa.Array
+    """Not yet checked to be UTF-8."""
+    plain: pa.Array
+
+
+def as_cells(array: pa.Array, kind: str) -> Cells:
+    """`kind` is that of the manifest's column."""
+    array = bare(array)
+    if is_choice(array.type):
+        branches = [as_cells(branch, kind) for branch in array.flatten()]
+        plain = reduce(pc.or_, (pc.and_(branch.plain, branch.texts.is_valid()) for branch in branches))
+        return Cells(pc.coalesce(*(branch.texts for branch in branches)), plain)
+    family = family_of(array.type)
+    # Text is not quoted for a json column: it is taken to be JSON already, as in a CSV file.
+    if family == "nested" or (kind == "json" and family not in ("text", "bytes")):
+        return _cells(_as_json(array), kind == "json")
+    if family == "bytes" and kind == KEPT:
+        encoded = [value and base64.b64encode(value) for value in array.to_pylist()]
+        return _cells(pa.array(encoded, pa.string()), False)
+    if kind == "float" and pa.types.is_floating(array.type):
+        # Widened first, since the shortest spelling of a float32 would be read as another double.
+        return _cells(array.cast(pa.float64()).cast(pa.string()), True)
+    return _cells(spell(array), kind in _OWN_KINDS.get(family, ()))
+
+
+def invalid_rows(array: pa.Array) -> list[int]:
+    """The rows whose values their type does not allow: text that is not UTF-8, a decimal past its precision."""
+    if _is_valid(array):
+        return []
+    array = bare(array)
+    # A slice would still hold the other rows' children, so each row is copied.
+    return [row for row in range(len(array)) if not _is_valid(pa.concat_arrays([array.slice(row, 1)]))]
+
+
+def _is_valid(array: pa.Array) -> bool:
+    try:
+        array.validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
+def _cells(texts: pa.Array, plain: bool) -> Cells:
+    return Cells(texts, pa.repeat(plain, len(texts)))
+
+
+def _as_json(array: pa.Array) -> pa.Array:
+    texts = [None if text == "null" else text.encode(errors="surrogateescape") for text in render(array)]
+    return pa.array(texts, pa.binary()).view(pa.string())

@@ -1,0 +1,28 @@
+"""Counts of days and ticks as ISO 8601 text. These have no range, so a wild value is shown as it is and never wraps."""
+
+from datetime import date
+
+DAY_SECONDS = 86_400
+_EPOCH = date(1970, 1, 1).toordinal()
+_DAYS_IN_400_YEARS = 146_097
+
+
+def day_text(days: int) -> str:
+    """From days since 1970."""
+    cycles, rest = divmod(days + _EPOCH - 1, _DAYS_IN_400_YEARS)
+    day = date.fromordinal(rest + 1)
+    year = day.year + 400 * cycles
+    return f"{'-' * (year < 0)}{abs(year):04}-{day.month:02}-{day.day:02}"
+
+
+def clock_text(ticks: int, digits: int) -> str:
+    """A time of day or a duration, from ticks of 10 ** -`digits` seconds. Hours do not stop at 23."""
+    seconds, fraction = divmod(abs(ticks), 10**digits)
+    text = f"{'-' * (ticks < 0)}{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    return f"{text}.{fraction:0{digits}}" if digits else text
+
+
+def moment_text(ticks: int, digits: int) -> str:
+    """From ticks since 1970."""
+    days, rest = divmod(ticks, DAY_SECONDS * 10**digits)
+    return f"{day_text(days)}T{clock_text(rest, digits)}"

@@ -1,0 +1,82 @@
+"""Matching the fields of a Parquet or Avro schema with the manifest's columns, and following a `path` into them."""
+
+from collections.abc import Iterator, Sequence
+
+import pyarrow as pa
+
+from landing.manifest import Column, Manifest, fold
+from landing.readers.base import Unacceptable
+from landing.readers.names import Match, Names
+from landing.readers.typed.shapes import bare, choice, is_choice
+
+
+def match_fields(manifest: Manifest, names: Sequence[str], arrays: Sequence[pa.Array]) -> Match:
+    """The arrays are read only for their types. A column with a `path` gets the position of its first key."""
+    by_name = tuple(column for column in manifest.file_columns if not column.path)
+    match = Names(manifest.model_copy(update={"columns": by_name})).match(names)
+    for column in manifest.file_columns:
+        if column.path:
+            position = _find(names, column.path.partition(".")[0])
+            if position is not None:
+                match.extras.pop(names[position].strip(), None)
+            if position is None or follow(arrays[position], column) is None:
+                (match.absent if column.optional else match.missing).append(column.name)
+            else:
+                match.columns[column.name] = position
+    match.unwanted = [name for name in match.unwanted if name in match.extras]
+    _require_ok(match, manifest)
+    return match
+
+
+def follow(array: pa.Array, column: Column) -> pa.Array | None:
+    """The column's values, from those of its first key. None if the schema has no such path."""
+    return _descend(array, column.path.split(".")[1:]) if column.path else array
+
+
+def unread(array: pa.Array, place: str, routes: Sequence[Sequence[str]]) -> Iterator[tuple[str, pa.Array]]:
+    """The fields within this one that no route of keys leads to, by their dotted names."""
+    if not routes:
+        yield place, array
+    elif all(routes):
+        for key in _keys(array):
+            onward = [route[1:] for route in routes if fold(route[0]) == fold(key)]
+            if (child := _descend(array, [key])) is not None:
+                yield from unread(child, f"{place}.{key}", onward)
+
+
+def _keys(array: pa.Array) -> list[str]:
+    array = bare(array)
+    if is_choice(array.type):
+        return [*dict.fromkeys(key for branch in array.flatten() for key in _keys(branch))]
+    return [field.name for field in array.type] if pa.types.is_struct(array.type) else []
+
+
+def _require_ok(match: Match, manifest: Manifest) -> None:
+    if not match.ok:
+        lost = any(column.path and column.name in match.missing for column in manifest.file_columns)
+        hint = " Check that each `path` names a field at every step." * lost
+        raise Unacceptable("header", f"The file's schema does not match. {match.problem()}{hint}")
+    if match.nameless:
+        raise Unacceptable("header", f"Column {match.nameless[0] + 1} has no name. Ask the supplier to name it.")
+
+
+def _descend(array: pa.Array, keys: Sequence[str]) -> pa.Array | None:
+    if not keys or pa.types.is_null(array.type):
+        return array
+    array = bare(array)
+    if not pa.types.is_struct(array.type):
+        return None
+    names = [field.name for field in array.type]
+    if is_choice(array.type):
+        found = zip(names, (_descend(branch, keys) for branch in array.flatten()), strict=True)
+        branches = {name: branch for name, branch in found if branch is not None}
+        return choice(branches, array.is_null()) if len(branches) > 1 else next(iter(branches.values()), None)
+    position = _find(names, keys[0])
+    return None if position is None else _descend(array.flatten()[position], keys[1:])
+
+
+def _find(names: Sequence[str], key: str) -> int | None:
+    """The one field that is spelled like the key or, failing that, the one that folds like it."""
+    found = [position for position, name in enumerate(names) if name == key]
+    found = found or [position for position, name in enumerate(names) if fold(name) == fold(key)]
+    return found[0] if len(found) == 1 else None
