@@ -1,0 +1,102 @@
+"""Avro container files.
+
+In order, in the caller's thread: `container` unpacks the blocks, and fastavro decodes their records under the schema
+that `wire` rewrites. In any thread: `arrays` gives the values their logical types, as Arrow arrays.
+"""
+
+import io
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import fastavro
+import pyarrow as pa
+
+from landing.readers.avro.arrays import Builder
+from landing.readers.avro.container import Container
+from landing.readers.avro.schema import Node, parse_schema
+from landing.readers.avro.wire import Unbounded, wire_schema
+from landing.readers.base import Block, OpenFile, Parse, Unacceptable
+from landing.readers.typed.blocks import Batch, Speller
+from landing.readers.typed.bounds import damaged, too_deep, too_large
+
+_DECODED_GROWTH = 8
+_VALUE_BYTES = 32
+"""With `_DECODED_GROWTH`, about what records take up as Python objects."""
+
+
+def read(file: OpenFile) -> Iterator[Parse]:
+    container = Container(file)
+    try:
+        root = parse_schema(container.schema, file)
+        wire, record = wire_schema(root, file.manifest.limits.nesting), _record_of(root)
+        speller = Speller(file, [*record.children], _arrays(record, [], range(len(record.children)), Builder()))
+    except RecursionError:
+        raise too_deep(file) from None
+    file.layout.description = f"Avro, codec {container.codec}"
+    first, size_bytes, records = 1, 0, []
+    for values, encoded_bytes in _records(container, wire, file):
+        records.append(values)
+        size_bytes += _DECODED_GROWTH * encoded_bytes + _VALUE_BYTES * record.leaves
+        if size_bytes >= 4 * file.block_bytes:
+            yield partial(_block, speller, record, records, first)
+            first, size_bytes, records = first + len(records), 0, []
+    if records or first == 1:
+        yield partial(_block, speller, record, records, first)
+
+
+def _record_of(root: Node) -> Node:
+    """Kafka Connect writes an optional record as a union with null."""
+    record = root.only_branch or root
+    if record.kind != "record":
+        message = (
+            "The file's values are not records of one type, so they have no columns. Ask the supplier for records."
+        )
+        raise Unacceptable("header", message)
+    return record
+
+
+def _records(container: Container, wire: Any, file: OpenFile) -> Iterator[tuple[Any, int]]:
+    """Each record with its encoded size."""
+    number, limit = 0, file.manifest.limits.record_size
+    for count, data in container.blocks():
+        stream, position = io.BytesIO(data), 0
+        for _ in range(count):
+            number += 1
+            values = _decode(stream, wire, number, file)
+            size_bytes, position = stream.tell() - position, stream.tell()
+            if size_bytes > limit:
+                raise too_large(f"Record {number}", file)
+            yield values, size_bytes
+        if position != len(data):
+            raise damaged(f"The block that ends with record {number}")
+
+
+def _decode(stream: io.BytesIO, wire: Any, number: int, file: OpenFile) -> Any:
+    try:
+        return fastavro.schemaless_reader(stream, wire, None)
+    except Unbounded as error:
+        if error.is_deep:
+            raise too_deep(file) from None
+        message = f"Record {number} has an array of items that take no bytes. Ask the supplier to give them a type."
+        raise Unacceptable("readable", message) from None
+    except RecursionError:  # fastavro's own limit, which `limits.nesting` cannot raise.
+        raise too_deep(file) from None
+    except (EOFError, IndexError, ValueError, OverflowError, TypeError):
+        raise damaged(f"Record {number}") from None
+
+
+def _block(speller: Speller, record: Node, records: list[Any], first: int) -> Block:
+    numbers, natives = range(first, first + len(records)), sorted(speller.native_positions)
+    try:
+        exact = _arrays(record, records, range(len(record.children)), Builder())
+        own = dict(zip(natives, _arrays(record, records, natives, Builder(native=True)), strict=True))
+    except (ValueError, OverflowError, IndexError):
+        raise damaged(f"A record from {first} to {numbers.stop - 1}") from None
+    nulls = frozenset(row for row, values in enumerate(records) if values is None)
+    return speller.block(Batch(numbers, exact, own, nulls=nulls))
+
+
+def _arrays(record: Node, records: list[Any], positions: range | list[int], builder: Builder) -> list[pa.Array]:
+    fields = [*record.children.items()]
+    return [builder.field(*fields[position], records) for position in positions]
