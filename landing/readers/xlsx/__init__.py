@@ -1,0 +1,42 @@
+"""One sheet of an Excel workbook.
+
+The sheet's XML is streamed here, since the libraries hide what matters: python-calamine reads #N/A and a formula with
+no value as empty text, and Excel's 29 February 1900 as the 28th, and it holds the whole sheet as a rectangle.
+
+`package` opens the zip, `workbook` finds the sheet, `rows` gives its filled cells, spelled by `values`, `table` tells
+records from titles and footers, and `blocks` hands them to typing.
+"""
+
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+
+from landing.readers.base import OpenFile, Parse
+from landing.readers.typed.bounds import check_expansion
+from landing.readers.typed.spill import seekable, spill
+from landing.readers.xlsx.blocks import make_block
+from landing.readers.xlsx.package import Package
+from landing.readers.xlsx.rows import Row
+from landing.readers.xlsx.table import Table
+from landing.readers.xlsx.workbook import Workbook
+
+_CELL_BYTES = 32
+
+
+def read(file: OpenFile) -> Iterator[Parse]:
+    with seekable(file) as stream, closing(Package(stream, file)) as package, spill() as strings:
+        workbook = Workbook(package, strings, file)
+        sheet = workbook.chosen_sheet()
+        table = Table(file, workbook.rows(sheet))
+        file.layout.description = f"{workbook.described(sheet)}, {table.description}"
+        rows: list[Row] = []
+        size_bytes = total_bytes = 0
+        for row in table.records():
+            rows.append(row)
+            size_bytes += row.size_bytes + _CELL_BYTES * max(len(row.cells), len(table.match.columns))
+            total_bytes += row.size_bytes
+            if size_bytes >= file.block_bytes:
+                check_expansion(total_bytes, file)  # Any number of cells can share one long string.
+                yield partial(make_block, table, rows)
+                rows, size_bytes = [], 0
+        yield partial(make_block, table, rows)

@@ -1,0 +1,162 @@
+"""The zip that a workbook is, and its XML parts as streams of events."""
+
+import lzma
+import posixpath
+import zipfile
+import zlib
+from collections.abc import Iterator
+from functools import partial
+from typing import IO, NamedTuple
+from urllib.parse import unquote
+from xml.parsers import expat
+
+from landing.readers.base import OpenFile, Unacceptable
+from landing.readers.typed.bounds import check_expansion, damaged, too_deep
+
+_PIECE_BYTES = 64 << 10
+_LONGEST_TAG_BYTES = 4 << 20
+"""Expat reads an unfinished tag again with every piece, so a very long one takes quadratic time."""
+_USUAL_DEPTH = 32
+_OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
+_SAVE_AS = "Ask the supplier to save it as .xlsx."
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, NotImplementedError)
+_XML_ERRORS = (expat.ExpatError, ValueError, LookupError, ArithmeticError)
+
+Attributes = dict[str, str]
+
+
+class Handler:
+    """Gets a part's elements by their local names. A ValueError or LookupError from it means a damaged part."""
+
+    def start(self, name: str, attributes: Attributes) -> None:
+        """An element opens."""
+
+    def end(self, name: str) -> None:
+        """An element closes."""
+
+    def text(self, text: str) -> None:
+        """Some of the text between two tags."""
+
+
+class Relation(NamedTuple):
+    kind: str
+    part: str
+
+
+class Package:
+    def __init__(self, stream: IO[bytes], file: OpenFile) -> None:
+        self._file = file
+        _check_opening(stream)
+        try:
+            self._zip = zipfile.ZipFile(stream)
+        except (*_ZIP_ERRORS, ValueError, OverflowError):
+            raise damaged("The workbook") from None
+        members = self._zip.infolist()
+        self._members = {member.filename.replace("\\", "/").lstrip("/").lower(): member for member in members}
+        if len(self._members) < len(members) or any(not 0 <= m.header_offset < self._zip.start_dir for m in members):
+            raise damaged("The workbook")
+        if any(member.flag_bits & 1 for member in members):
+            raise _encrypted()
+        check_expansion(sum(member.file_size for member in members), file)  # zipfile gives no more than is declared.
+
+    def close(self) -> None:
+        self._zip.close()
+
+    def workbook_part(self) -> str:
+        relations = self.relations("").values() if "_rels/.rels" in self._members else ()
+        part = next((relation.part for relation in relations if relation.kind == "officeDocument"), "")
+        if part.endswith(".bin"):
+            raise Unacceptable("readable", f"The file is a binary workbook (.xlsb). {_SAVE_AS}")
+        if "content.xml" in self._members and not part:
+            raise Unacceptable("readable", f"The file is an OpenDocument spreadsheet (.ods). {_SAVE_AS}")
+        if not part:
+            message = "The file is a zip but not a workbook. If it holds one, its name must end in .zip."
+            raise Unacceptable("readable", message)
+        return part
+
+    def relations(self, part: str) -> dict[str, Relation]:
+        """By id."""
+        folder, name = posixpath.split(part)
+        found = {}
+        for _, each in self.elements(posixpath.join(folder, "_rels", f"{name}.rels"), "Relationship"):
+            target = posixpath.normpath(posixpath.join("/", folder, unquote(each.get("Target", ""))))
+            found[each.get("Id", "")] = Relation(each.get("Type", "").rpartition("/")[2], target.lstrip("/"))
+        return found
+
+    def elements(self, part: str, *names: str) -> Iterator[tuple[str, Attributes]]:
+        """The elements of these names, in order."""
+        collector = _Collector(names)
+        for _ in self.parse(part, collector):
+            yield from collector.found
+            collector.found.clear()
+
+    def parse(self, part: str, handler: Handler) -> Iterator[None]:
+        """Pauses after each piece, so that the caller can take what the handler has gathered."""
+        parser, fed_bytes = _parser(handler, self._file), 0
+        try:
+            with self._zip.open(self._members[part.lower()]) as content:
+                for piece in iter(partial(content.read, _PIECE_BYTES), b""):
+                    parser.Parse(piece)
+                    fed_bytes += len(piece)
+                    if fed_bytes - parser.CurrentByteIndex > _LONGEST_TAG_BYTES:
+                        raise damaged("The workbook")
+                    yield
+            parser.Parse(b"", True)
+            yield
+        except (*_ZIP_ERRORS, *_XML_ERRORS):
+            raise damaged("The workbook") from None
+
+
+class _Collector(Handler):
+    def __init__(self, names: tuple[str, ...]) -> None:
+        self._names = names
+        self.found: list[tuple[str, Attributes]] = []
+
+    def start(self, name: str, attributes: Attributes) -> None:
+        if name in self._names:
+            self.found.append((name, attributes))
+
+
+def _parser(handler: Handler, file: OpenFile) -> expat.XMLParserType:
+    depth, deepest = 0, max(file.manifest.limits.nesting, _USUAL_DEPTH)
+
+    def start(name: str, attributes: Attributes) -> None:
+        nonlocal depth
+        depth += 1
+        if depth > deepest:
+            raise too_deep(file)
+        handler.start(name.rpartition(":")[2] if ":" in name else name, attributes)
+
+    def end(name: str) -> None:
+        nonlocal depth
+        depth -= 1
+        handler.end(name.rpartition(":")[2] if ":" in name else name)
+
+    def refuse_doctype(*details: object) -> None:
+        raise ValueError  # No workbook has one, and its entities could expand without bound.
+
+    parser = expat.ParserCreate()
+    parser.buffer_text = True
+    parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, end, handler.text
+    parser.StartDoctypeDeclHandler = refuse_doctype
+    return parser
+
+
+def _check_opening(stream: IO[bytes]) -> None:
+    opening = stream.read(_PIECE_BYTES)
+    if opening.startswith(_OLE):
+        while opening[len(_ENCRYPTED) :] and _ENCRYPTED not in opening:
+            opening = opening[-len(_ENCRYPTED) :] + stream.read(_PIECE_BYTES)
+        if _ENCRYPTED in opening:
+            raise _encrypted()
+        raise Unacceptable("readable", f"The file is an Excel 97-2003 workbook (.xls). {_SAVE_AS}")
+    if opening.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+        raise Unacceptable("readable", f"The file is HTML or XML, not a workbook. {_SAVE_AS}")
+    if not opening.startswith(b"PK"):
+        message = "The file is not a workbook. If it is CSV text under another name, set `format.type: csv`."
+        raise Unacceptable("readable", message)
+
+
+def _encrypted() -> Unacceptable:
+    return Unacceptable("readable", "The workbook is encrypted. Ask the supplier to send it without a password.")

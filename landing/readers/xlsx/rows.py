@@ -1,0 +1,115 @@
+"""A sheet's filled cells, a row at a time. Empty ones cost nothing, however far apart the others are."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from landing.readers.base import OpenFile
+from landing.readers.typed.bounds import too_large, too_wide
+from landing.readers.xlsx.package import Attributes, Handler, Package
+from landing.readers.xlsx.values import Cell, Values
+
+_LAST_ROW = 2**31
+
+
+class Row(NamedTuple):
+    number: int
+    cells: dict[int, Cell]
+    """By position from 0, in order."""
+    size_bytes: int
+
+
+def letters(position: int) -> str:
+    """A column's name in a spreadsheet."""
+    return (letters(position // 26 - 1) if position >= 26 else "") + chr(ord("A") + position % 26)
+
+
+@lru_cache(maxsize=1 << 14)
+def _position(name: str) -> int:
+    if not (name.isascii() and name.isalpha() and len(name) <= 3):
+        raise ValueError
+    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(name.upper()[::-1])) - 1
+
+
+class RowReader(Handler):
+    def __init__(self, values: Values, file: OpenFile) -> None:
+        self._values, self._file, self._limits = values, file, file.manifest.limits
+        self._ready: list[Row] = []
+        self._number, self._position, self._size_bytes = 0, -1, 0
+        self._cells: dict[int, Cell] = {}
+        self._cell: Attributes = {}
+        self._texts: dict[str, list[str]] = {}
+        """Of the open cell's value `v`, inline string `t` and formula `f`, as far as it has them."""
+        self._open_text: list[str] | None = None
+        self._text_size = 0
+        self._in_data = self._in_phonetics = False
+        self.first_zero_formula = ""
+        """Libraries that cannot calculate store 0 as every formula's value."""
+
+    def read(self, package: Package, part: str) -> Iterator[Row]:
+        """The rows that are not blank."""
+        for _ in package.parse(part, self):
+            yield from self._ready
+            self._ready.clear()
+
+    def start(self, name: str, attributes: Attributes) -> None:
+        if not self._in_data:
+            self._in_data = name == "sheetData"
+        elif name == "c":
+            self._cell, self._texts, self._text_size = attributes, {}, 0
+        elif name in ("v", "t", "f") and not self._in_phonetics:
+            self._open_text = self._texts.setdefault(name, [])
+        elif name == "row":
+            number = int(attributes.get("r", self._number + 1))
+            if not self._number < number <= _LAST_ROW or self._cells:
+                raise ValueError
+            self._number, self._position = number, -1
+        elif name == "rPh":
+            self._in_phonetics = True
+
+    def text(self, text: str) -> None:
+        if self._open_text is not None:
+            self._open_text.append(text)
+            self._text_size += len(text)
+            if self._text_size > self._limits.record_size:
+                raise too_large(f"Row {self._number}", self._file)
+
+    def end(self, name: str) -> None:
+        self._open_text = None
+        if not self._in_data:
+            return
+        if name == "c":
+            self._end_cell()
+        elif name == "row":
+            if any(cell.text.strip(" ") for cell in self._cells.values()):
+                self._ready.append(Row(self._number, self._cells, self._size_bytes))
+            self._cells, self._size_bytes = {}, 0
+        elif name == "rPh":
+            self._in_phonetics = False
+        elif name == "sheetData":
+            self._in_data = False
+            if self._cells:
+                raise ValueError
+
+    def _end_cell(self) -> None:
+        reference = self._cell.get("r")
+        position = _position(reference.rstrip("0123456789")) if reference else self._position + 1
+        if position <= self._position:
+            raise ValueError
+        self._position = position
+        if self._texts and (cell := self._value()):
+            self._cells[position] = cell
+            self._size_bytes += len(cell.text) if cell.text.isascii() else len(cell.text.encode())
+            if position >= self._limits.columns:
+                raise too_wide(f"Row {self._number}, with a value in column {letters(position)},", self._file)
+            if self._size_bytes > self._limits.record_size:
+                raise too_large(f"Row {self._number}", self._file)
+
+    def _value(self) -> Cell | None:
+        type, texts = self._cell.get("t", "n"), self._texts
+        pieces = texts.get("t", texts.get("v"))
+        if pieces is None or not (pieces or type in ("str", "inlineStr")):
+            return Cell("uncalculated", "=" + "".join(texts["f"])) if "f" in texts else None
+        if pieces == ["0"] and "f" in texts and not self.first_zero_formula:
+            self.first_zero_formula = f"{letters(self._position)}{self._number}"
+        return self._values.cell(type, self._cell.get("s", "0"), "".join(pieces))

@@ -1,0 +1,111 @@
+"""What a cell holds, spelled as text."""
+
+import re
+from decimal import Decimal
+from typing import Literal, NamedTuple
+
+from landing.readers.typed.clock import DAY_SECONDS, clock_text, day_text
+from landing.readers.xlsx.strings import SharedStrings, unescaped
+from landing.readers.xlsx.styles import Look
+
+EXCEL_DIGITS = 15
+"""Excel keeps no more significant digits of what is typed, and shows no more of what it calculates."""
+
+_NOISELESS_DIGITS = 13
+_USUAL_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]*[1-9])?")
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
+_BOOLEANS = {"0": "false", "1": "true", "false": "false", "true": "true"}
+_DAY_MICROS = DAY_SECONDS * 10**6
+_SERIAL_ERROR_MICROS = 5  # Half the last of 15 digits, in a serial of five before the point.
+_FAKE_DAYS = {0: "1900-01-00", 60: "1900-02-29"}  # Excel shows these, and typing refuses them.
+_SERIAL_OF_1970, _SERIAL_OF_1970_FROM_1904, _SERIAL_OF_10000 = 25_569, 24_107, 2_958_466
+
+
+class Cell(NamedTuple):
+    kind: Literal["text", "number", "bool", "date", "time", "uncalculated"]
+    """`time` is anything with a time of day, and a duration. The text of an `uncalculated` cell is its formula."""
+    text: str
+
+
+class Values:
+    def __init__(self, strings: SharedStrings, styles: dict[int, Look], *, from_1904: bool) -> None:
+        self._strings, self._styles, self._from_1904 = strings, styles, from_1904
+
+    def cell(self, type: str, style: str, stored: str) -> Cell:
+        """From a cell's attributes `t` and `s`, and its value. Raises ValueError or LookupError if they are wrong."""
+        match type:
+            case "n":
+                return self._number(stored.strip(), self._styles.get(int(style)))
+            case "s":
+                return Cell("text", self._strings[int(stored)])
+            case "str" | "inlineStr" | "e":
+                return Cell("text", unescaped(stored))
+            case "b":
+                return Cell("bool", _BOOLEANS[stored.strip()])
+            case "d":
+                return Cell("time" if ":" in stored else "date", stored.removeprefix("T"))
+        raise ValueError
+
+    def _number(self, stored: str, look: Look | None) -> Cell:
+        if not _USUAL_NUMBER.fullmatch(stored) or (len(stored) > EXCEL_DIGITS and "." in stored):
+            if not _NUMBER.fullmatch(stored):
+                return Cell("text", stored)  # Such as NaN, which some libraries write.
+            text = _number_text(stored)
+        else:
+            text = stored
+        if look and abs(serial := float(stored)) < _SERIAL_OF_10000:
+            return self._moment(_micros(serial), look) or Cell("number", text)
+        return Cell("number", text)
+
+    def _moment(self, micros: int, look: Look) -> Cell | None:
+        days, rest = divmod(micros, _DAY_MICROS)
+        if look == "duration" or (look == "time" and days <= 0):
+            return Cell("time", _clock(micros))
+        if self._from_1904:
+            day = day_text(days - _SERIAL_OF_1970_FROM_1904)
+        elif days >= 0:
+            day = _FAKE_DAYS.get(days) or day_text(days + (days < 60) - _SERIAL_OF_1970)
+        else:
+            return None  # Excel shows no date, and other programs disagree on which it is.
+        return Cell("date", day) if look == "date" and not rest else Cell("time", f"{day}T{_clock(rest)}")
+
+
+def without_noise(text: str, scale: int) -> str | None:
+    """The number as Excel shows it, if the rest can only be left over from binary arithmetic and would not fit `scale`.
+
+    Nobody can type a 16th digit, and a run of zeros or nines before it tells noise from a number that is merely long.
+    """
+    if len(text.partition(".")[2]) <= scale or _digit_count(text) <= EXCEL_DIGITS:
+        return None
+    shown = _positional(f"{float(text):.{EXCEL_DIGITS}g}")
+    fits = len(shown.partition(".")[2]) <= scale and abs(float(text)) < 10**_NOISELESS_DIGITS
+    return shown if fits and _digit_count(shown) <= _NOISELESS_DIGITS else None
+
+
+def _number_text(stored: str) -> str:
+    """Excel stores 1.1 as 1.1000000000000001, which is the same double. Digits that no double explains are kept."""
+    digits, double = _digit_count(stored), float(stored)
+    if digits > max(EXCEL_DIGITS, _digit_count(repr(double))) and Decimal(f"{double:.{digits}g}") == Decimal(stored):
+        stored = repr(double)
+    return _positional(stored)
+
+
+def _digit_count(text: str) -> int:
+    return len(text.lower().partition("e")[0].replace(".", "").lstrip("+-").strip("0"))
+
+
+def _positional(number: str) -> str:
+    text = f"{Decimal(number):f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def _micros(serial: float) -> int:
+    """A fraction of a day can only come near a time. Excel means a whole millisecond, so one that near is taken."""
+    numerator, denominator = serial.as_integer_ratio()
+    micros = (2 * numerator * _DAY_MICROS + denominator) // (2 * denominator)
+    nearest = round(micros, -3)
+    return nearest if abs(micros - nearest) <= _SERIAL_ERROR_MICROS else micros
+
+
+def _clock(micros: int) -> str:
+    return clock_text(micros, 6).removesuffix("000").removesuffix(".000")

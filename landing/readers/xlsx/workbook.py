@@ -1,0 +1,88 @@
+"""A workbook's sheets, and what their cells have in common: strings, number formats and the date system."""
+
+from collections.abc import Iterator
+from typing import IO, NamedTuple
+
+from landing.manifest import fold
+from landing.readers.base import OpenFile, Unacceptable
+from landing.readers.names import listed
+from landing.readers.typed.bounds import damaged
+from landing.readers.xlsx.package import Attributes, Package
+from landing.readers.xlsx.rows import Row, RowReader
+from landing.readers.xlsx.strings import SharedStrings
+from landing.readers.xlsx.styles import read_styles
+from landing.readers.xlsx.values import Values
+
+_TRUE = ("1", "true")
+
+
+class Sheet(NamedTuple):
+    name: str
+    part: str
+
+
+class Workbook:
+    def __init__(self, package: Package, spilled: IO[bytes], file: OpenFile) -> None:
+        self._package, self._file = package, file
+        part = package.workbook_part()
+        relations = package.relations(part)
+        self._sheets: list[Sheet] = []
+        settings: Attributes = {}
+        for name, attributes in package.elements(part, "sheet", "workbookPr", "calcPr"):
+            if name != "sheet":
+                settings |= attributes
+            elif (relation := relations.get(_relation_id(attributes))) is None:
+                raise damaged("The workbook")
+            elif relation.kind == "worksheet":
+                self._sheets.append(Sheet(attributes.get("name", ""), relation.part))
+        if len({sheet.part.lower() for sheet in self._sheets}) < len(self._sheets):
+            raise damaged("The workbook")
+        parts = dict(relations.values())
+        strings = SharedStrings(spilled, file)
+        if "sharedStrings" in parts:
+            strings.load(package, parts["sharedStrings"])
+        styles = read_styles(package, parts["styles"]) if "styles" in parts else {}
+        self._values = Values(strings, styles, from_1904=settings.get("date1904") in _TRUE)
+        self._is_uncalculated = settings.get("fullCalcOnLoad") in _TRUE
+
+    def chosen_sheet(self) -> Sheet:
+        if not self._sheets:
+            raise Unacceptable("readable", "The file has no sheet of cells. Ask the supplier to send it again.")
+        if wanted := self._file.manifest.format.sheet:
+            return self._named(wanted)
+        filled = [sheet for sheet in self._sheets if len(self._sheets) == 1 or any(self._unwatched_rows(sheet))]
+        if len(filled) > 1:
+            names = listed([sheet.name for sheet in filled])
+            message = f"The workbook has cells on the sheets {names}. Name the one to read in `format.sheet`."
+            raise Unacceptable("readable", message)
+        return (filled or self._sheets)[0]
+
+    def described(self, sheet: Sheet) -> str:
+        return f"sheet {self._sheets.index(sheet) + 1} of {len(self._sheets)}"
+
+    def rows(self, sheet: Sheet) -> Iterator[Row]:
+        """Those that are not blank."""
+        reader = RowReader(self._values, self._file)
+        yield from reader.read(self._package, sheet.part)
+        if self._is_uncalculated and reader.first_zero_formula:
+            self._file.layout.warnings.append(
+                f"The formula in {reader.first_zero_formula} may never have been calculated: the workbook asks to be "
+                "calculated when opened, and holds a stand-in there. Ask the supplier to send values."
+            )
+
+    def _unwatched_rows(self, sheet: Sheet) -> Iterator[Row]:
+        return RowReader(self._values, self._file).read(self._package, sheet.part)
+
+    def _named(self, wanted: str) -> Sheet:
+        found = [sheet for sheet in self._sheets if sheet.name == wanted]
+        found = found or [sheet for sheet in self._sheets if fold(sheet.name) == fold(wanted)]
+        if len(found) != 1:
+            names = listed([sheet.name for sheet in self._sheets])
+            raise Unacceptable(
+                "readable", f"The workbook has the sheets {names}. `format.sheet` must name one of them."
+            )
+        return found[0]
+
+
+def _relation_id(attributes: Attributes) -> str:
+    return next((value for name, value in attributes.items() if name.endswith(":id")), "")
