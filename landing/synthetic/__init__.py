@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from landing.synthetic.bank import DISPUTED_CUSTOMER
 from landing.synthetic.folder import differences, write
 from landing.synthetic.listing import read_listing
+from landing.synthetic.people import DISPUTED_CUSTOMER
 from landing.synthetic.recipe import Recipe
 
 __all__ = ["DISPUTED_CUSTOMER", "Recipe", "differences", "read_listing", "write", "write_demo"]

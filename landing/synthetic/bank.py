@@ -1,84 +1,72 @@
-"""The people whom every source speaks of."""
+"""What every source speaks of: the customers on each day, and what changed in between."""
 
-import re
-import unicodedata
-from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import date, timedelta
+from dataclasses import replace
+from datetime import date, datetime
+from itertools import groupby
+from typing import NamedTuple
 
 from landing.synthetic.dice import Dice
-from landing.synthetic.recipe import FIRST_DAY, Recipe
-
-DISPUTED_CUSTOMER = "C0000007"
-"""Withdraws a marketing consent on `DISPUTED_DAY`, whatever the recipe."""
-DISPUTED_DAY = date(2026, 3, 14)
-
-_FEWEST_CUSTOMERS = 20
-_NAME_LOCALES = {"en_GB": 6, "de_DE": 2, "fr_FR": 2}
-_EXAMPLE_DOMAINS = ("example.com", "example.net", "example.org")
-_TEST_CARD_PREFIXES = ("411111", "424242", "555555")
-_FICTIONAL_MOBILES = "+44 7700 900"
+from landing.synthetic.people import EXAMPLE_DOMAINS, SEGMENTS, Customer, people
+from landing.synthetic.recipe import FIRST_DAY, Recipe, is_weekend
 
 
-@dataclass(frozen=True)
-class Customer:
-    id: str
-    full_name: str
-    born_on: date
-    email: str
-    phone: str
-    address: str
-    segment: str
-    joined_on: date
-    masked_card: str
+class Change(NamedTuple):
+    at: datetime
+    before: Customer | None
+    after: Customer | None
 
 
 class Bank:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
-        self.customers = list(_customers(recipe))
-        """In the order of their joining."""
+        everyone = list(people(recipe))
+        self.customers = [customer for customer in everyone if not customer.cancels]
+        """In the order of their joining, and as they were then."""
+        faker = self.dice("merchants").faker("en_GB")
+        self.merchants = [faker.company() for _ in range(60)]
+        self._mornings: dict[date, list[Customer]] = {}
+        self._changes: dict[date, list[Change]] = {}
+        self._live_through_the_days(everyone)
 
     def customers_on(self, day: date) -> list[Customer]:
-        """Those whom that morning's export knows."""
-        return self.customers[: bisect_left(self.customers, day, key=lambda customer: customer.joined_on)]
+        """As that morning's export knows them."""
+        return self._mornings[day]
+
+    def changes_on(self, day: date) -> list[Change]:
+        """In order. They lead from that morning's customers to the next's."""
+        return self._changes[day]
 
     def dice(self, *topic: object) -> Dice:
         return Dice(self.recipe.seed, *topic)
 
-
-def is_weekend(day: date) -> bool:
-    return day.weekday() >= 5
-
-
-def _customers(recipe: Recipe) -> Iterator[Customer]:
-    dice = Dice(recipe.seed, "people")
-    fakers = {locale: dice.faker(locale) for locale in _NAME_LOCALES}
-    for number, joined_on in enumerate(_joining_days(recipe), 1):
-        names, local = fakers[dice.weighted(_NAME_LOCALES)], fakers["en_GB"]
-        name = f"{names.first_name()} {names.last_name()}"
-        yield Customer(
-            id=f"C{number:07}",
-            full_name=name,
-            born_on=joined_on - timedelta(dice.between(19 * 365, 70 * 365)),
-            email=f"{_mailbox(name)}{number}@{dice.pick(_EXAMPLE_DOMAINS)}",
-            phone=f"{_FICTIONAL_MOBILES}{dice.between(0, 999):03}" if dice.chance(85) else "",
-            address=f"{local.street_address()}, {local.city()}, {local.postcode()}",
-            segment=dice.weighted({"retail": 80, "premium": 12, "business": 8}),
-            joined_on=joined_on,
-            masked_card=f"{dice.pick(_TEST_CARD_PREFIXES)}******{dice.between(0, 9999):04}",
-        )
+    def _live_through_the_days(self, everyone: list[Customer]) -> None:
+        table = {customer.id: customer for customer in everyone if customer.joined_on < FIRST_DAY}
+        joining = {day: list(group) for day, group in groupby(everyone, lambda customer: customer.joined_on)}
+        for day in self.recipe.dates:
+            dice = self.dice("changes", day)
+            self._mornings[day] = morning = list(table.values())
+            changes = [*_joinings(joining.get(day, []), day, dice), *_updates(morning, day, dice)]
+            self._changes[day] = sorted(changes, key=lambda change: change.at)
+            table |= {after.id: after for _, _, after in changes if after and not after.cancels}
 
 
-def _joining_days(recipe: Recipe) -> Iterator[date]:
-    dice = Dice(recipe.seed, "joining")
-    at_first = max(recipe.rows // 2, _FEWEST_CUSTOMERS)
-    yield from sorted(dice.day(date(2019, 1, 1), FIRST_DAY - timedelta(1)) for _ in range(at_first))
-    for day in recipe.dates:
-        yield from [day] * dice.between(0, 0 if is_weekend(day) else 1 + at_first // 200)
+def _joinings(joiners: list[Customer], day: date, dice: Dice) -> Iterator[Change]:
+    for at, customer in zip(sorted(dice.moment(day, 6, 7) for _ in joiners), joiners, strict=True):
+        yield Change(at, None, customer)
+        if customer.cancels:
+            yield Change(dice.moment(day, 12, 17), customer, None)
 
 
-def _mailbox(name: str) -> str:
-    letters = unicodedata.normalize("NFKD", name.casefold()).encode("ascii", "ignore").decode()
-    return ".".join(re.findall("[a-z]+", letters))
+def _updates(customers: list[Customer], day: date, dice: Dice) -> Iterator[Change]:
+    """At most one for each customer, so `before` is always the morning's row."""
+    usual = 1 + len(customers) // (100 if is_weekend(day) else 50)
+    for customer in dict.fromkeys(dice.pick(customers) for _ in range(dice.between(usual, usual + 2))):
+        yield Change(dice.moment(day, 6, 22), customer, _updated(customer, dice))
+
+
+def _updated(customer: Customer, dice: Dice) -> Customer:
+    if dice.chance(30):
+        return replace(customer, segment=dice.pick([other for other in SEGMENTS if other != customer.segment]))
+    mailbox, _, domain = customer.email.partition("@")
+    return replace(customer, email=f"{mailbox}@{dice.pick([other for other in EXAMPLE_DOMAINS if other != domain])}")

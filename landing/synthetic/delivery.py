@@ -19,11 +19,15 @@ class Delivery:
     control: Callable[["Delivery"], dict[str, bytes]] | None = None
     damaged: bytes | None = None
     """What arrives instead of `data`, if it changed after the control file was made."""
+    lost: bool = False
+    """It never arrives."""
 
     def holding(self, data: bytes) -> Self:
         return replace(self, data=data)
 
     def files(self) -> dict[str, bytes]:
+        if self.lost:
+            return {}
         arrived = self.data if self.damaged is None else self.damaged
         return {self.file: arrived} | (self.control(self) if self.control else {})
 

@@ -1,7 +1,7 @@
 """Chance that falls the same way on every machine."""
 
 from collections.abc import Mapping, Sequence
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from random import Random
 from typing import TYPE_CHECKING, TypeVar
 
@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from faker import Faker
 
 T = TypeVar("T")
+
+_HOUR_MS = 3_600_000
 
 
 class Dice:
@@ -37,6 +39,11 @@ class Dice:
 
     def day(self, first: date, last: date) -> date:
         return first + timedelta(self.between(0, (last - first).days))
+
+    def moment(self, day: date, first_hour: int, last_hour: int) -> datetime:
+        """In UTC, to the millisecond."""
+        milliseconds = self.between(first_hour * _HOUR_MS, (last_hour + 1) * _HOUR_MS - 1)
+        return datetime.combine(day, time(), UTC) + timedelta(milliseconds=milliseconds)
 
     def faker(self, locale: str) -> "Faker":
         """For words only: its dates depend on today and the local zone, and some locales' lists on the hash seed."""

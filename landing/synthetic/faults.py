@@ -1,22 +1,18 @@
-"""What suppliers get wrong. A fault is one function and one line in `FAULTS`."""
+"""What suppliers get wrong. A fault is one function in `spoil` and one line in `FAULTS`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from landing.errors import UsageError
-from landing.synthetic.csv_text import from_csv, to_csv
+from landing.synthetic import spoil
 from landing.synthetic.delivery import Delivery
-
-Spoilt = tuple[Delivery, int | None]
-"""The delivery with its fault, and the line to blame if there is one."""
 
 
 class Fault(NamedTuple):
     fact: str
     source: str
-    spoil: Callable[[Delivery, Delivery], Spoilt]
-    """Takes the delivery to spoil and the source's first, which stays clean."""
+    spoil: Callable[[Delivery, Delivery], spoil.Spoilt]
     status: Literal["fail", "warn"] = "fail"
 
 
@@ -30,69 +26,26 @@ class Planted:
     status: str
 
 
-def no_bytes(delivery: Delivery, first: Delivery) -> Spoilt:
-    return delivery.holding(b""), None
-
-
-def changed_in_transit(delivery: Delivery, first: Delivery) -> Spoilt:
-    changed, _ = _with_cell(delivery, "amount", "9999.99")
-    return replace(delivery, damaged=changed.data), None
-
-
-def first_day_sent_again(delivery: Delivery, first: Delivery) -> Spoilt:
-    return replace(first, file=delivery.file), None
-
-
-def saved_as_windows_1252(delivery: Delivery, first: Delivery) -> Spoilt:
-    accented, _ = _with_cell(delivery, "full_name", "Zoë Müller")  # A small file may have no accent of its own.
-    data = accented.data.decode().encode("cp1252", "replace")
-    return delivery.holding(data), next(n for n, line in enumerate(data.split(b"\n"), 1) if not line.isascii())
-
-
-def renamed_column(delivery: Delivery, first: Delivery) -> Spoilt:
-    return delivery.holding(delivery.data.replace(b"revoked_at", b"withdrawn_on", 1)), 1
-
-
-def unquoted_comma(delivery: Delivery, first: Delivery) -> Spoilt:
-    quoted, line = _with_cell(delivery, "merchant", "Fish, Chips and Co")
-    return delivery.holding(quoted.data.replace(b'"Fish, Chips and Co"', b"Fish, Chips and Co")), line
-
-
-def fraction_of_a_cent(delivery: Delivery, first: Delivery) -> Spoilt:
-    return _with_cell(delivery, "amount", "10.005")
-
-
-def unknown_channel(delivery: Delivery, first: Delivery) -> Spoilt:
-    return _with_cell(delivery, "channel", "fax")
-
-
-def last_row_lost(delivery: Delivery, first: Delivery) -> Spoilt:
-    return delivery.holding(to_csv(from_csv(delivery.data)[:-1])), None
-
-
-def masked_emails(delivery: Delivery, first: Delivery) -> Spoilt:
-    header, *rows = from_csv(delivery.data)
-    for row in rows:
-        row[header.index("email")] = "****@example.com"
-    return delivery.holding(to_csv([header, *rows])), None
-
-
-def null_as_text(delivery: Delivery, first: Delivery) -> Spoilt:
-    return _with_cell(delivery, "phone", "NULL")
-
-
+# None rejects a file of `customers`: that day's `references` would then warn in every other source.
 FAULTS = (
-    Fault("not_empty", "consents", no_bytes),
-    Fault("checksum", "card_ops", changed_in_transit),
-    Fault("duplicate", "card_ops", first_day_sent_again),
-    Fault("readable", "customers", saved_as_windows_1252),
-    Fault("header", "consents", renamed_column),
-    Fault("structure", "card_ops", unquoted_comma),
-    Fault("types", "card_ops", fraction_of_a_cent),
-    Fault("constraints", "consents", unknown_channel),
-    Fault("row_count", "customers", last_row_lost),
-    Fault("pii_intact", "customers", masked_emails),
-    Fault("null_semantics", "customers", null_as_text, "warn"),
+    Fault("not_empty", "consents", spoil.no_bytes),
+    Fault("checksum", "card_ops", spoil.changed_in_transit),
+    Fault("duplicate", "card_ops", spoil.first_day_sent_again),
+    Fault("readable", "card_ops", spoil.saved_as_windows_1252),
+    Fault("header", "consents", spoil.renamed_column),
+    Fault("structure", "card_ops", spoil.unquoted_comma),
+    Fault("types", "card_ops", spoil.fraction_of_a_cent),
+    Fault("constraints", "consents", spoil.unknown_channel),
+    Fault("row_count", "balances", spoil.row_lost_above_the_trailer),
+    Fault("pii_intact", "customers_cdc", spoil.masked_emails),
+    Fault("null_semantics", "customers", spoil.null_as_text, "warn"),
+    Fault("unique", "payments", spoil.payment_id_used_again, "warn"),
+    Fault("references", "balances", spoil.unknown_customer, "warn"),
+    Fault("rules", "consents", spoil.revoked_before_given, "warn"),
+    Fault("completeness", "customers", spoil.phones_left_out, "warn"),
+    Fault("sequence", "payments", spoil.event_lost, "warn"),
+    Fault("near_duplicates", "customers", spoil.customer_entered_twice, "warn"),
+    Fault("calendar", "balances", spoil.never_sent),
 )
 
 
@@ -114,11 +67,3 @@ def plant(deliveries: dict[str, list[Delivery]]) -> list[Planted]:
             sent[index], line = fault.spoil(sent[index], sent[0])
             planted.append(Planted(fault.spoil.__name__, sent[index].file, line, fault.fact, fault.status))
     return planted
-
-
-def _with_cell(delivery: Delivery, column: str, text: str) -> Spoilt:
-    """Changes the middle record. Cells above it may hold line breaks, so its line is counted from the bytes."""
-    records = from_csv(delivery.data)
-    middle = len(records) // 2
-    records[middle][records[0].index(column)] = text
-    return delivery.holding(to_csv(records)), to_csv(records[:middle]).count(b"\n") + 1

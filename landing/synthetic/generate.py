@@ -1,5 +1,6 @@
 """From a recipe to the bytes of every file."""
 
+import re
 from importlib import resources
 
 from landing.synthetic.bank import Bank
@@ -14,13 +15,15 @@ def generate(recipe: Recipe) -> tuple[Listing, dict[str, bytes]]:
     bank = Bank(recipe)
     deliveries = {source: list(deliver(bank)) for source, deliver in SOURCES.items()}
     planted = plant(deliveries) if recipe.faults else []
-    files = {f"manifests/{source}.yaml": _manifest(source) for source in SOURCES}
+    files = {f"manifests/{source}.yaml": _manifest(source, recipe) for source in SOURCES}
     for sent in deliveries.values():
         files |= {f"inbox/{file}": data for delivery in sent for file, data in delivery.files().items()}
     listing = Listing(recipe, {path: checksum(data) for path, data in files.items()}, planted)
     return listing, {LISTING: listing.to_bytes()} | files
 
 
-def _manifest(source: str) -> bytes:
-    """Read as text, because git may have checked it out with other line ends."""
-    return (resources.files("landing.synthetic") / "manifests" / f"{source}.yaml").read_text("utf-8").encode()
+def _manifest(source: str, recipe: Recipe) -> bytes:
+    """Its calendar ends on the last generated day, or every real day after that would be missing."""
+    # Read as text, because git may have checked it out with other line ends.
+    text = (resources.files("landing.synthetic") / "manifests" / f"{source}.yaml").read_text("utf-8")
+    return re.sub(r"(?<=\buntil: )[0-9-]{10}", str(recipe.dates[-1]), text).encode()

@@ -28,3 +28,7 @@ class Recipe:
     @property
     def dates(self) -> list[date]:
         return [FIRST_DAY + timedelta(days) for days in range(self.days)]
+
+
+def is_weekend(day: date) -> bool:
+    return day.weekday() >= 5

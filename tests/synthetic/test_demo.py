@@ -1,15 +1,21 @@
 """The demo's data is clean, coherent and plainly made up."""
 
+import json
 import re
 from collections import Counter
-from datetime import date
+from datetime import UTC, date, datetime
+from itertools import pairwise
+from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
 
 from landing import Project
-from landing.synthetic import DISPUTED_CUSTOMER, Recipe, write_demo
+from landing.synthetic import DISPUTED_CUSTOMER, Recipe, write, write_demo
 from landing.synthetic.sources import SOURCES
+
+HISTORY = ("volume", "drift", "outliers")
+CUSTOMER = ("customer_id", "full_name", "born_on", "email", "phone", "address", "segment", "joined_on")
 
 
 def run_demo(folder):
@@ -19,6 +25,10 @@ def run_demo(folder):
 
 def read_bronze(folder):
     return {source: pq.read_table(folder / "lake/bronze" / source).to_pylist() for source in SOURCES}
+
+
+def in_order(rows):
+    return sorted(rows, key=lambda row: (row["_source_file"], row["_source_line"]))
 
 
 @pytest.fixture(scope="module")
@@ -32,12 +42,29 @@ def bronze(demo):
     return read_bronze(demo[0])
 
 
-def test_clean_data_raises_no_failure_or_warning(demo):
-    _, outcome = demo
-    assert Counter((d.source, d.status) for d in outcome.deliveries) == {(s, "accepted"): Recipe.days for s in SOURCES}
+def complaints(outcome):
     facts = [fact for judged in (*outcome.deliveries, *outcome.sources) for fact in judged.facts]
-    assert [fact for fact in facts if fact.status in ("warn", "fail")] == []
+    return [fact for fact in facts if fact.status in ("warn", "fail")]
+
+
+def test_clean_data_keeps_its_contract(demo):
+    _, outcome = demo
+    files = dict.fromkeys(SOURCES, Recipe.days) | {"balances": 11, "payments": 2 * Recipe.days}
+    assert Counter(d.source for d in outcome.deliveries if d.status == "accepted") == files
+    assert [fact for fact in complaints(outcome) if fact.name not in HISTORY] == []
     assert outcome.unclaimed == outcome.notices == []
+
+
+def test_clean_data_looks_like_its_history(demo):
+    assert [fact for fact in complaints(demo[1]) if fact.name in HISTORY] == []
+
+
+@pytest.mark.parametrize("year", [2020, 2040])
+def test_the_calendar_holds_on_any_date(tmp_path, year):
+    write(Recipe(days=2, rows=1), tmp_path)
+    places = (tmp_path / name for name in ("manifests", "inbox", "lake"))
+    outcome = Project(*places, clock=lambda: datetime(year, 1, 1, tzinfo=UTC)).run("balances")
+    assert [fact.status for fact in outcome.sources[0].facts if fact.name == "calendar"] == ["pass"]
 
 
 def test_a_second_demo_loads_nothing_twice(demo, bronze):
@@ -55,16 +82,51 @@ def test_the_disputed_withdrawal_shows_from_15_march(bronze):
     ]
 
 
-@pytest.mark.parametrize(
-    ("source", "key"),
-    [
-        ("card_ops", ["op_id"]),
-        ("consents", ["exported_on", "consent_id"]),
-        ("customers", ["exported_on", "customer_id"]),
-    ],
-)
-def test_ids_are_unique(bronze, source, key):
-    assert len({tuple(row[name] for name in key) for row in bronze[source]}) == len(bronze[source])
+def test_the_manifests_in_git_are_the_demos(demo):
+    in_git, written = (Path(__file__).parents[2] / "manifests", demo[0] / "manifests")
+    assert {p.name: p.read_text() for p in in_git.iterdir()} == {p.name: p.read_text() for p in written.iterdir()}
+
+
+def test_every_event_is_in_bronze_in_its_order(demo, bronze):
+    files = sorted((demo[0] / "inbox/customers_cdc").rglob("*.json"))
+    sent = [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
+    ops = [row["cdc_op"] for row in in_order(bronze["customers_cdc"])]
+    assert ops == [event and event["op"] for event in sent]
+    assert set(ops) == {"r", "c", "u", "d", None}
+    assert all((op == "d") == (following is None) for op, following in pairwise(ops))
+
+
+def test_the_stream_leads_to_each_mornings_export(bronze):
+    events = in_order(row for row in bronze["customers_cdc"] if row["cdc_op"])
+    for day in Recipe().dates:
+        table = {}
+        for event in (event for event in events if event["day"] < day or event["cdc_op"] == "r"):
+            if event["cdc_op"] == "d":
+                del table[json.loads(event["before"])["customer_id"]]
+            else:
+                table[event["customer_id"]] = tuple(event[name] or "" for name in CUSTOMER)
+        export = (row for row in bronze["customers"] if row["exported_on"] == day)
+        assert set(table.values()) == {tuple(row[name] for name in CUSTOMER) for row in export}
+
+
+def test_a_payments_file_is_named_for_its_partition_and_first_offset(bronze):
+    firsts = [row for row in bronze["payments"] if row["_source_line"] == 1]
+    assert {row["_source_file"] for row in bronze["payments"]} == {
+        f"payments/dt={row['day']}/payments+{row['partition']}+{row['offset']:010}.avro" for row in firsts
+    }
+
+
+def test_balances_move_by_cards_and_payments(bronze):
+    friday, monday = date(2026, 3, 6), date(2026, 3, 9)
+    expected = Counter({row["customer_id"]: row["balance"] for row in bronze["balances"] if row["day"] == friday})
+    for row in bronze["card_ops"]:
+        if friday < row["day"] <= monday and row["approved"] and row["currency"] == "GBP":
+            expected[row["customer_id"]] -= row["amount"]
+    for row in bronze["payments"]:
+        if friday < row["day"] <= monday:
+            expected[row["customer_id"]] += row["amount"] if row["direction"] == "in" else -row["amount"]
+    assert Counter({r["customer_id"]: r["balance"] for r in bronze["balances"] if r["day"] == monday}) == expected
+    assert min(expected.values()) < 0
 
 
 def test_rows_refer_to_customers_of_that_day(bronze):

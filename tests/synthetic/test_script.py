@@ -40,13 +40,14 @@ def test_a_seed_gives_the_pinned_bytes_anywhere(tmp_path, variables):
     assert {path: checksum for path, checksum in listed.items() if path.startswith("inbox/")} == pinned
 
 
-def test_more_days_only_add_files(tmp_path):
+def test_more_days_only_add_files_and_lengthen_the_calendar(tmp_path):
     short, long = (write(Recipe(days=days, rows=5), tmp_path / str(days)).files for days in (3, 9))
-    assert short.items() < long.items()
+    assert [path for path in short if short[path] != long[path]] == ["manifests/balances.yaml"]
+    assert len(short) < len(long)
 
 
 def test_check_takes_the_recipe_from_the_folder_unless_given_one(tmp_path):
-    write(Recipe(seed=3, days=5, rows=5, faults=True), tmp_path)
+    write(Recipe(seed=3, days=6, rows=5, faults=True), tmp_path)
     assert script("--check", "--out", tmp_path).returncode == 0
     other_seed = script("--check", "--out", tmp_path, "--seed", 4)
     assert other_seed.returncode == 1

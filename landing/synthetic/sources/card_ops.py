@@ -2,32 +2,44 @@
 
 from collections.abc import Iterator
 from datetime import date, time
+from decimal import Decimal
+from typing import NamedTuple
 
-from landing.synthetic.bank import Bank, is_weekend
+from landing.synthetic.bank import Bank
 from landing.synthetic.csv_text import to_csv
 from landing.synthetic.delivery import Delivery, sha256_control
 from landing.synthetic.dice import Dice
+from landing.synthetic.recipe import is_weekend
 
-_HEADER = ("op_id", "occurred_at", "customer_id", "card_number", "kind", "amount", "currency", "merchant", "approved")
 _HOURS = {hour: 10 if 8 <= hour <= 20 else 1 for hour in range(24)}
 _PRICES_CENTS = {(100, 1_500): 50, (1_500, 6_000): 35, (6_000, 20_000): 13, (20_000, 150_000): 2}
 
 
+class Operation(NamedTuple):
+    op_id: str
+    occurred_at: str
+    customer_id: str
+    card_number: str
+    kind: str
+    amount: Decimal
+    currency: str
+    merchant: str
+    approved: str
+
+
 def deliveries(bank: Bank) -> Iterator[Delivery]:
-    faker = bank.dice("merchants").faker("en_GB")
-    merchants = [faker.company() for _ in range(60)]
     for day in bank.recipe.dates:
-        rows = list(_operations(bank, day, merchants))
-        yield Delivery(f"card_ops/{day}.csv", to_csv([_HEADER, *rows]), len(rows), sha256_control)
+        rows = list(operations(bank, day))
+        yield Delivery(f"card_ops/{day}.csv", to_csv([Operation._fields, *rows]), len(rows), sha256_control)
 
 
-def _operations(bank: Bank, day: date, merchants: list[str]) -> Iterator[tuple[str, ...]]:
+def operations(bank: Bank, day: date) -> Iterator[Operation]:
     dice, customers = bank.dice("card_ops", day), bank.customers_on(day)
     percent = dice.between(55, 65) if is_weekend(day) else dice.between(92, 108)
     moments = sorted(_moment(dice) for _ in range(max(bank.recipe.rows * percent // 100, 1)))
     for number, moment in enumerate(moments, 1):
         customer, kind = dice.pick(customers), dice.weighted({"purchase": 89, "refund": 3, "cash": 8})
-        yield (
+        yield Operation(
             f"OP{day:%Y%m%d}-{number:07}",
             f"{day}T{moment}Z",
             customer.id,
@@ -35,7 +47,7 @@ def _operations(bank: Bank, day: date, merchants: list[str]) -> Iterator[tuple[s
             kind,
             _amount(kind, dice),
             dice.weighted({"GBP": 90, "EUR": 7, "USD": 3}),
-            "" if kind == "cash" else dice.pick(merchants),
+            "" if kind == "cash" else dice.pick(bank.merchants),
             "Y" if dice.chance(97) else "N",
         )
 
@@ -44,6 +56,6 @@ def _moment(dice: Dice) -> time:
     return time(dice.weighted(_HOURS), dice.between(0, 59), dice.between(0, 59))
 
 
-def _amount(kind: str, dice: Dice) -> str:
+def _amount(kind: str, dice: Dice) -> Decimal:
     cents = dice.between(1, 20) * 1_000 if kind == "cash" else dice.between(*dice.weighted(_PRICES_CENTS))
-    return f"{'-' if kind == 'refund' else ''}{cents // 100}.{cents % 100:02}"
+    return Decimal(-cents if kind == "refund" else cents).scaleb(-2)

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
-from landing.synthetic.bank import DISPUTED_CUSTOMER, DISPUTED_DAY, Bank, Customer
+from landing.synthetic.bank import Bank
 from landing.synthetic.csv_text import to_csv
 from landing.synthetic.delivery import Delivery
 from landing.synthetic.dice import Dice
+from landing.synthetic.people import DISPUTED_CUSTOMER, DISPUTED_DAY, Customer
 
 _HEADER = ("exported_on", "consent_id", "customer_id", "purpose", "channel", "given_at", "revoked_at")
 

@@ -1,0 +1,109 @@
+"""Ways to spoil a delivery. Each takes it and the source's first, which stays clean."""
+
+import re
+from dataclasses import replace
+
+from landing.synthetic.avro_file import from_avro, to_avro
+from landing.synthetic.csv_text import from_csv, to_csv
+from landing.synthetic.delivery import Delivery
+
+Spoilt = tuple[Delivery, int | None]
+"""The delivery with its fault, and the line to blame if there is one."""
+
+_NOBODY = "C9999999"
+
+
+def no_bytes(delivery: Delivery, first: Delivery) -> Spoilt:
+    return delivery.holding(b""), None
+
+
+def changed_in_transit(delivery: Delivery, first: Delivery) -> Spoilt:
+    changed, _ = _with_cell(delivery, "amount", "9999.99")
+    return replace(delivery, damaged=changed.data), None
+
+
+def first_day_sent_again(delivery: Delivery, first: Delivery) -> Spoilt:
+    return replace(first, file=delivery.file), None
+
+
+def saved_as_windows_1252(delivery: Delivery, first: Delivery) -> Spoilt:
+    accented, _ = _with_cell(delivery, "merchant", "Café Müller")
+    data = accented.data.decode().encode("cp1252", "replace")
+    return delivery.holding(data), next(n for n, line in enumerate(data.split(b"\n"), 1) if not line.isascii())
+
+
+def renamed_column(delivery: Delivery, first: Delivery) -> Spoilt:
+    return delivery.holding(delivery.data.replace(b"revoked_at", b"withdrawn_on", 1)), 1
+
+
+def unquoted_comma(delivery: Delivery, first: Delivery) -> Spoilt:
+    quoted, line = _with_cell(delivery, "merchant", "Fish, Chips and Co")
+    return delivery.holding(quoted.data.replace(b'"Fish, Chips and Co"', b"Fish, Chips and Co")), line
+
+
+def fraction_of_a_cent(delivery: Delivery, first: Delivery) -> Spoilt:
+    return _with_cell(delivery, "amount", "10.005")
+
+
+def unknown_channel(delivery: Delivery, first: Delivery) -> Spoilt:
+    return _with_cell(delivery, "channel", "fax")
+
+
+def row_lost_above_the_trailer(delivery: Delivery, first: Delivery) -> Spoilt:
+    *above, _, trailer = delivery.data.splitlines(keepends=True)
+    return delivery.holding(b"".join([*above, trailer])), None
+
+
+def masked_emails(delivery: Delivery, first: Delivery) -> Spoilt:
+    return delivery.holding(re.sub(rb'(?<="email":")[^"]+', b"************", delivery.data)), None
+
+
+def null_as_text(delivery: Delivery, first: Delivery) -> Spoilt:
+    return _with_cell(delivery, "phone", "NULL")
+
+
+def payment_id_used_again(delivery: Delivery, first: Delivery) -> Spoilt:
+    schema, records = from_avro(delivery.data)
+    records[1]["payment_id"] = from_avro(first.data)[1][0]["payment_id"]
+    return delivery.holding(to_avro(schema, records)), 2
+
+
+def unknown_customer(delivery: Delivery, first: Delivery) -> Spoilt:
+    return delivery.holding(delivery.data.replace(b"C0000001", _NOBODY.encode())), 3
+
+
+def revoked_before_given(delivery: Delivery, first: Delivery) -> Spoilt:
+    return _with_cell(delivery, "revoked_at", "2016-03-01")
+
+
+def phones_left_out(delivery: Delivery, first: Delivery) -> Spoilt:
+    header, *rows = from_csv(delivery.data)
+    for row in rows:
+        row[header.index("phone")] = ""
+    return delivery.holding(to_csv([header, *rows])), None
+
+
+def event_lost(delivery: Delivery, first: Delivery) -> Spoilt:
+    schema, records = from_avro(delivery.data)
+    del records[1]
+    return delivery.holding(to_avro(schema, records)), 2
+
+
+def customer_entered_twice(delivery: Delivery, first: Delivery) -> Spoilt:
+    header, original, *_ = from_csv(delivery.data)
+    twin = dict(zip(header, original, strict=True)) | {"customer_id": _NOBODY}
+    twin["full_name"] += "e"
+    data = delivery.data + to_csv([[*twin.values()]])
+    return replace(delivery, data=data, rows=delivery.rows + 1), delivery.data.count(b"\n") + 1
+
+
+def never_sent(delivery: Delivery, first: Delivery) -> Spoilt:
+    return replace(delivery, lost=True), None
+
+
+def _with_cell(delivery: Delivery, column: str, text: str) -> Spoilt:
+    """Changes the middle record. Cells above it may hold line breaks, so its line is counted from the bytes."""
+    records = from_csv(delivery.data)
+    middle = len(records) // 2
+    records[middle][records[0].index(column)] = text
+    return delivery.holding(to_csv(records)), to_csv(records[:middle]).count(b"\n") + 1
