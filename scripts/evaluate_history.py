@@ -42,7 +42,7 @@ def _score(day: Day, warned: dict[str, str]) -> Iterator[tuple[str, bool]]:
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
 @click.option("--first-seed", default=1000, show_default=True)
-@click.option("--years", default=20, show_default=True, help="Each has its own seed and its own lake.")
+@click.option("--years", default=10, show_default=True, help="Each has its own seed and its own lake.")
 @click.option("--undated", is_flag=True, help="Declare no business date, so that the weekdays are unknown.")
 def main(first_seed: int, years: int, undated: bool) -> None:
     """Print how often the history warnings fire on generated years, by kind of fault."""
