@@ -45,6 +45,23 @@ def test_so_does_a_bad_first_line(line):
     assert read_json(file_of([line, GOOD], "jsonl")).lines == [2]
 
 
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ('{"a": NaN}', "NaN"),
+        ('// "x"', "comment"),
+        ("{'a': 1}", "single quotes"),
+        ('{"a": 1,}', "comma"),
+        ("{} {}", "several objects"),
+        ("\ufeff{}", "byte order mark"),
+        ('{"a": "NaN // it\'s,', "stray character"),
+    ],
+)
+def test_a_usual_slip_is_named(line, said):
+    assert said in read_json(file_of([GOOD, line], "jsonl")).broken[0].cause
+    assert said in refusal("readable", file_of([GOOD, line], "json"), "ab", "json")
+
+
 def test_lines_that_are_valid_only_together_are_bad():
     result = read_json(file_of([GOOD, '{"a":', "1}", GOOD + GOOD], "jsonl"))
     assert [row.line for row in result.broken] == [2, 3, 4]

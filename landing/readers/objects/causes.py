@@ -1,15 +1,32 @@
 """Why a record is bad, or reading has to stop. Nothing here quotes the file."""
 
-MALFORMED = (
-    "The line is not one whole JSON value. Ask for a corrected file, or if the file is one array, "
-    "set `format.type: json`."
-)
+import re
+
 NOT_AN_OBJECT = "The record is not a JSON object. Check `format.type`, or ask for a corrected file."
 TOMBSTONE = (
     "The record is null, not an object. If it is a change stream's tombstone, "
     "set `format.tombstones: keep` to load it as a row of NULLs."
 )
 REPEATED_KEY = "The record has a key more than once. Ask the supplier to give each key once."
+
+_EXAMINED_BYTES = 1 << 16
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_SLIPS = {
+    re.compile(rb"\b(?:NaN|Infinity)\b"): "it has NaN or Infinity without quotes",
+    re.compile(rb"//|/\*|#|```"): "it has a comment or other markup",
+    re.compile(rb"'"): "it has single quotes",
+    re.compile(rb",\s*+(?:[]}]|$)|^$"): "it has a comma with nothing after it, or is cut short",
+    re.compile(rb"\}\s*+\{"): "it has several objects in a row",
+    re.compile(rb"\xef\xbb\xbf"): "it has a byte order mark, as where two files were joined",
+}
+
+
+def malformed(text: bytes) -> str:
+    """Worded to follow the record's place."""
+    bare = _STRING.sub(b'""', text[:_EXAMINED_BYTES])
+    slip = next((said for pattern, said in _SLIPS.items() if pattern.search(bare)), None)
+    slip = slip or "it is cut short, or has a stray character or a broken escape"
+    return f"is not valid JSON: {slip}. Ask for a corrected file, or check `format.type`."
 
 
 def two_keys(name: str) -> str:
@@ -40,4 +57,3 @@ def too_many_keys(limit: int) -> str:
 
 TOO_DEEP_TO_CHECK = "is nested too deeply to be checked, although `limits.nesting` allows it. Ask for flatter records."
 TOO_LONG_TO_HOLD = "is too long for a column to hold, although `limits.record_size` allows it. Ask for smaller records."
-BREAKS_THE_ARRAY = "is not valid JSON, or the file is cut short in it. Ask the supplier to send the file again."

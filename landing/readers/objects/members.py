@@ -28,24 +28,18 @@ class Values(NamedTuple):
 
 def split(objects: Values, limits: Limits) -> dict[str, Values]:
     """By key. Between the objects, their text may hold only white space."""
-    keys, values, counts = _members(objects, limits)
-    if not len(keys):
+    marks, counts = _marks(objects, limits)
+    if not counts.any():
         return {}
-    if names := _common_keys(keys, counts):
-        return {name: Values(objects.records, values[n :: len(names)].trimmed()) for n, name in enumerate(names)}
-    names, numbers = _numbered(keys)
-    order = np.argsort(numbers.astype(np.min_scalar_type(len(names))), kind="stable")  # Small integers sort by radix.
-    records, values = np.repeat(objects.records, counts), values.trimmed()
-    groups = np.split(order, np.cumsum(np.bincount(numbers))[:-1])
-    return {name: Values(records[group], values[group]) for name, group in zip(names, groups, strict=True)}
+    return _split_alike(objects, marks, counts) or _split_any(objects, marks, counts)
 
 
-def _members(objects: Values, limits: Limits) -> tuple[Spans, Spans, Offsets]:
-    """All keys and values, white space included, and how many each object has."""
-    data, ends = objects.spans.data, objects.spans.ends
+def _marks(objects: Values, limits: Limits) -> tuple[Offsets, Offsets]:
+    """The offsets of each object's own braces, colons and commas, and how many members each has."""
+    ends = objects.spans.ends
     counts = np.zeros(len(ends), np.int64)
-    all_offsets, all_colons = [np.empty(0, np.int64)], [np.empty(0, np.bool_)]
-    for offsets, codes, too_deep in Scanner(limits.nesting).scan(data):
+    marks = [np.empty(0, np.int64)]
+    for offsets, _, too_deep in Scanner(limits.nesting).scan(objects.spans.data):
         if too_deep is not None:
             raise causes.Halt(objects.records[ends.searchsorted(too_deep, "right")], causes.too_deep(limits.nesting))
         if not len(offsets):
@@ -56,34 +50,41 @@ def _members(objects: Values, limits: Limits) -> tuple[Spans, Spans, Offsets]:
         # An object has two marks for each member, and one more.
         if (too_wide := counts[here] > 2 * limits.columns + 1).any():
             raise causes.Halt(objects.records[first + too_wide.argmax()], causes.too_many_keys(limits.columns))
-        all_offsets.append(offsets)
-        all_colons.append(codes == ord(":"))
-    offsets, at = np.concatenate(all_offsets), np.flatnonzero(np.concatenate(all_colons))
-    colons = offsets.take(at)
-    return (
-        Spans(data, offsets.take(at - 1) + 1, colons),
-        Spans(data, colons + 1, offsets.take(at + 1)),
-        (counts - 1) // 2,
-    )
+        marks.append(offsets)
+    return np.concatenate(marks), (counts - 1) // 2
 
 
-def _common_keys(keys: Spans, counts: Offsets) -> list[str] | None:
-    """The keys, if all objects spell the same ones in the same order, as most writers do."""
-    width = int(counts[0])
-    if (counts != width).any() or width > len(counts):
+def _split_alike(objects: Values, marks: Offsets, counts: Offsets) -> dict[str, Values] | None:
+    """The quick way, for objects that all spell the same keys in the same order, as most writers do."""
+    data, width = objects.spans.data, int(counts[0])
+    if (counts != width).any():
         return None
-    lengths = (keys.ends - keys.starts).reshape(-1, width)
-    if (lengths != lengths[0]).any():
-        return None
-    spellings = []
-    for position, length in enumerate(lengths[0].tolist()):
-        everywhere = np.ndarray(len(keys.data) - length + 1, f"V{length}", keys.data, strides=1)
-        found = everywhere[keys.starts[position::width]].tobytes()
-        if found != found[:length] * len(counts):
+    grid = np.ascontiguousarray(marks.reshape(len(counts), -1).T)
+    members = {}
+    for before, colons, after in zip(grid[:-1:2], grid[1::2], grid[2::2], strict=True):
+        if (name := _common_key(data, before + 1, colons)) is None:
             return None
-        spellings.append(found[:length])
-    names = [msgspec.json.decode(spelling, type=str) for spelling in spellings]
-    return names if len(set(names)) == width else None
+        members[name] = Values(objects.records, Spans(data, colons + 1, after).trimmed())
+    return members if len(members) == width else None
+
+
+def _common_key(data: bytes, starts: Offsets, ends: Offsets) -> str | None:
+    spelling = data[starts[0] : ends[0]]
+    if (ends - starts != len(spelling)).any():
+        return None
+    at_every_offset = np.ndarray(len(data) - len(spelling) + 1, f"V{len(spelling)}", data, strides=1)
+    alike = at_every_offset[starts].tobytes() == spelling * len(starts)
+    return msgspec.json.decode(spelling, type=str) if alike else None
+
+
+def _split_any(objects: Values, marks: Offsets, counts: Offsets) -> dict[str, Values]:
+    data = objects.spans.data
+    at = np.flatnonzero(np.frombuffer(data, np.uint8).take(marks) == ord(":"))
+    names, numbers = _numbered(Spans(data, marks[at - 1] + 1, marks[at]))
+    records, values = np.repeat(objects.records, counts), Spans(data, marks[at] + 1, marks[at + 1]).trimmed()
+    order = np.argsort(numbers.astype(np.min_scalar_type(len(names))), kind="stable")  # Small integers sort by radix.
+    groups = np.split(order, np.cumsum(np.bincount(numbers))[:-1])
+    return {name: Values(records[group], values[group]) for name, group in zip(names, groups, strict=True)}
 
 
 def _numbered(keys: Spans) -> tuple[list[str], Offsets]:

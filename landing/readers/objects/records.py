@@ -15,6 +15,8 @@ from landing.readers.objects.spans import SPACES, Mask, Spans
 _CHECKER = msgspec.json.Decoder(msgspec.Raw)
 # msgspec recurses, within Python's limit.
 _SAFE_DEPTH = 100
+# Checked along with others, a long line such as `1 2 3 …` would become millions of objects.
+_LONG_RECORD_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Records:
         return f"{'Line' if self.are_lines else 'Record'} {self.first + index}"
 
 
-def is_json(text: bytes) -> bool:
+def is_json(text: bytes | memoryview) -> bool:
     try:
         _CHECKER.decode(text)
     except (msgspec.DecodeError, RecursionError):
@@ -62,8 +64,9 @@ def valid(values: Spans, nesting: int) -> Mask:
     """Which are one whole JSON value each. The nesting of all but the valid objects is checked here."""
     lengths = values.ends - values.starts
     ok: Mask = lengths > 0
-    if not _all_valid(values.data, lengths[ok]):
-        ok = np.array([is_json(text) for text in values.texts().cast("binary").to_pylist()], np.bool_)
+    if lengths.max(initial=0) > _LONG_RECORD_BYTES or not _all_valid(values.data, lengths[ok]):
+        data, spans = memoryview(values.data), zip(values.starts.tolist(), values.ends.tolist(), strict=True)
+        ok = np.array([is_json(data[start:end]) for start, end in spans], np.bool_)
     for index in np.flatnonzero((lengths > min(nesting, _SAFE_DEPTH)) & ~(ok & (values.firsts() == ord("{")))).tolist():
         _check_nesting(values.data[values.starts[index] : values.ends[index]], index, nesting)
     return ok

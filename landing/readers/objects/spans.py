@@ -1,6 +1,5 @@
 """Pieces of a text, known by their offsets, so that they are copied only once."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +11,8 @@ from landing.readers.lines import Offsets
 
 SPACES = " \t\r\n"
 MAX_TEXT_BYTES = 2**31 - 1
+# As after a colon, or in CRLF. So few are stepped over, which is cheaper than having Arrow copy the text to trim it.
+_USUAL_SPACES = 2
 
 Codes = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
@@ -28,8 +29,8 @@ class Spans:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def __getitem__(self, which: Mask | Offsets | slice) -> "Spans":
-        return Spans(self.data, np.ascontiguousarray(self.starts[which]), np.ascontiguousarray(self.ends[which]))
+    def __getitem__(self, which: Mask | Offsets) -> "Spans":
+        return Spans(self.data, self.starts[which], self.ends[which])
 
     def firsts(self) -> Codes:
         """The first byte of each, which tells what kind of value it is."""
@@ -38,14 +39,15 @@ class Spans:
     def trimmed(self) -> "Spans":
         """Without the white space at their ends."""
         starts, ends = self.starts, self.ends
-        firsts = self.firsts()
-        if (firsts <= ord(" ")).any():
-            starts = np.minimum(starts + (firsts == ord(" ")), ends)  # The usual one space after a colon.
-            if (self._codes(starts) <= ord(" ")).any():
-                starts = ends - self._lengths_after(pc.ascii_ltrim)
-        if (self._codes(ends - 1) <= ord(" ")).any():
-            ends = np.maximum(self.starts + self._lengths_after(pc.ascii_rtrim), starts)
-        return Spans(self.data, starts, ends)
+        for _ in range(_USUAL_SPACES + 1):
+            leading, trailing = _is_space(self._codes(starts)), _is_space(self._codes(ends - 1))
+            if not ((leading | trailing) & (starts < ends)).any():
+                return Spans(self.data, starts, ends)
+            starts = np.minimum(starts + leading, ends)
+            ends = np.maximum(ends - trailing, starts)
+        texts = self.texts()
+        starts = self.ends - _lengths(pc.ascii_ltrim(texts, SPACES))
+        return Spans(self.data, starts, np.maximum(self.starts + _lengths(pc.ascii_rtrim(texts, SPACES)), starts))
 
     def texts(self, absent: Mask | None = None) -> pa.Array:
         """As strings, with nulls in place of the absent ones."""
@@ -66,5 +68,10 @@ class Spans:
     def _codes(self, at: Offsets) -> Codes:
         return np.frombuffer(self.data or b" ", np.uint8).take(at, mode="clip")
 
-    def _lengths_after(self, trim: Callable[[pa.Array, str], pa.Array]) -> Offsets:
-        return np.asarray(pc.binary_length(trim(self.texts(), SPACES)), np.int64)
+
+def _is_space(codes: Codes) -> Mask:
+    return np.asarray((codes == ord(" ")) | (codes == ord("\n")) | (codes == ord("\r")) | (codes == ord("\t")))
+
+
+def _lengths(texts: pa.Array) -> Offsets:
+    return np.asarray(pc.binary_length(texts), np.int64)

@@ -55,10 +55,12 @@ def _survey(records: Records, top: Level, manifest: Manifest) -> Survey:
     spans = records.values()
     found = Survey(records, blank=spans.starts == spans.ends)
     ok = valid(spans, manifest.limits.nesting)
-    if not records.are_lines and not ok.all():
-        raise causes.Halt(int(ok.argmin()), causes.BREAKS_THE_ARRAY)
+    for index in np.flatnonzero(~ok & ~found.blank if records.are_lines else ~ok).tolist():
+        cause = causes.malformed(records.data[spans.starts[index] : spans.ends[index]])
+        if not records.are_lines:
+            raise causes.Halt(index, cause)
+        found.faults[index] = f"The line {cause}"
     is_object, is_null = ok & (spans.firsts() == ord("{")), ok & (spans.firsts() == ord("n"))
-    found.blame(np.flatnonzero(~ok & ~found.blank), causes.MALFORMED)
     found.blame(np.flatnonzero(ok & ~is_object & ~is_null), causes.NOT_AN_OBJECT)
     if manifest.format.tombstones == "keep":
         is_object &= ~_wrapped_tombstones(spans)
