@@ -99,7 +99,7 @@ def _bzip2(file: OpenFile) -> Iterator[bytes]:
 
 
 def _zstandard(file: OpenFile) -> Iterator[bytes]:
-    from backports import zstd
+    from landing.zstandard import zstd
 
     try:
         yield from _frames(file.stream, zstd.ZstdDecompressor)

@@ -226,3 +226,12 @@ def test_values_survive_the_round_trip(codec, rows):
     data = avro(schema, [dict(zip("abcde", row, strict=True)) for row in rows], codec=codec, sync_interval=50)
     result = reading(data, [*map(col, "abcde", ["int", "float", "decimal(30,12)", "date", "string"])], block_bytes=200)
     assert (result.rows, result.lines) == (rows, [*range(1, len(rows) + 1)])
+
+
+def test_a_value_that_a_path_cannot_enter_is_kept_with_the_extra_columns(site):
+    inner = {"type": "record", "name": "inner", "fields": [{"name": "x", "type": "long"}]}
+    schema = {"type": "record", "name": "outer", "fields": [{"name": "e", "type": ["string", inner]}]}
+    fastavro.writer(data := io.BytesIO(), schema, [{"e": "text"}, {"e": {"x": 1}}])
+    site.load([col("x", "int", path="e.x")], data.getvalue(), "a.avro", format={"type": "avro"}, extra_columns="keep")
+    assert site.values("x", "_original") == [(None, [("e", "text")]), (1, None)]
+    assert site.project.verify(depth="deep").problems == []

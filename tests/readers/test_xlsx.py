@@ -67,10 +67,10 @@ def cell(attributes, stored, **options):
         ("", "7.0000000000000007E-2", col("v"), "0.07"),
         ("", "90071992547409.93", col("v", "decimal(20,2)"), Decimal("90071992547409.93")),
         ("", "1.0049999999999999", col("v", "decimal(10,2)"), BAD),
-        ("", "0.30000000000000004", col("v", "decimal(10,2)"), Decimal("0.30")),
+        ("", "0.30000000000000004", col("v", "decimal(10,2)"), BAD),
         ("", "0.30000000000000004", col("v", "decimal(20,17)"), Decimal("0.30000000000000004")),
         ("", "0.30000000000000004", col("v", "float"), 0.1 + 0.2),
-        ("", "2.9999999999999996", col("v", "int"), 3),
+        ("", "2.9999999999999996", col("v", "int"), BAD),
         ("", "0.300000000000001", col("v", "decimal(10,2)"), BAD),
         ("", "1234567890123.456", col("v", "decimal(20,2)"), BAD),
         ("", "1000000000000000.5", col("v", "int"), BAD),
@@ -110,10 +110,9 @@ def test_the_1904_date_system():
     assert reading(cell(DATE, 59, date_1904=True), [col("v", "date")]).values == [date(1904, 2, 29)]
 
 
-def test_noise_stays_in_original(site):
-    data = cell("", 0.1 + 0.2)
-    assert not failed(site.load([col("v", "decimal(10,2)")], data, "a.xlsx", format={"type": "xlsx"}))
-    assert site.values("v", "_original") == [(Decimal("0.30"), [("v", "0.30000000000000004")])]
+def test_binary_noise_is_named_and_never_rounded_away(site):
+    delivery = site.load([col("v", "decimal(10,2)")], cell("", 0.1 + 0.2), "a.xlsx", format={"type": "xlsx"})
+    assert "ROUND" in failed(delivery)["types"]
 
 
 def test_number_marks_apply_only_to_text():

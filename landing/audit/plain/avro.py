@@ -13,12 +13,12 @@ from fractions import Fraction
 from typing import IO, Any, cast
 
 import cramjam
-from backports import zstd
 
 from landing.audit.plain.fields import Fields
 from landing.audit.plain.packing import unpacked
 from landing.audit.plain.record import Raw, Record, Unreadable
 from landing.audit.plain.values import DAY, Map, Moment, Single
+from landing.zstandard import zstd
 
 _CODECS: dict[bytes, Callable[[bytes], bytes]] = {
     b"null": bytes,

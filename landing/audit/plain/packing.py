@@ -11,9 +11,8 @@ from fnmatch import fnmatchcase
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-from backports import zstd
-
 from landing.audit.plain.record import Raw, Unreadable
+from landing.zstandard import zstd
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".zst": zstd.open}
 

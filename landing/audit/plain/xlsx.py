@@ -2,7 +2,6 @@
 
 import zipfile
 from collections.abc import Iterator
-from decimal import Decimal
 from itertools import islice
 from tempfile import TemporaryFile
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 from landing.audit.plain.packing import seekable
 from landing.audit.plain.record import Header, Names, Raw, Record, Unreadable
 from landing.audit.plain.values import Moment, spelled
-from landing.audit.plain.workbook import EXCEL_DIGITS, Row, Uncalculated, Workbook, bare_number, digit_count
+from landing.audit.plain.workbook import Row, Uncalculated, Workbook
 from landing.manifest import Manifest, fold
 
 _HEADER_ROWS = 100
@@ -61,17 +60,11 @@ def _letters(position: int) -> str:
 
 
 def _as_meant(record: Record, manifest: Manifest) -> Record:
-    """To Excel a date is its midnight, and a number has 15 digits. Any that it does not show must be in `_original`."""
+    """To Excel a date is its midnight."""
     if record.cells is None:
         return record
-    extras = [*record.extras]
     for column in manifest.file_columns:
         cell = record.cells.get(column.name)
         if isinstance(cell, Moment) and cell.kind == "day" and column.kind in ("timestamp", "local_timestamp"):
             record.cells[column.name] = Moment("local", cell.seconds)
-        elif isinstance(cell, Decimal) and column.kind in ("int", "decimal") and digit_count(cell) > EXCEL_DIGITS:
-            shown = bare_number(f"{float(cell):.{EXCEL_DIGITS}g}")
-            if len(f"{cell:f}".partition(".")[2]) > column.parsed_type.scale:
-                record.cells[column.name] = shown
-                extras.append((column.name, cell))
-    return record._replace(extras=extras)
+    return record

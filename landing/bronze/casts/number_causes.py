@@ -43,6 +43,8 @@ def _misfit(text: str, notation: Notation, of: ColumnType) -> str:
         if of.kind == "int":
             return "is too large for a 64-bit int. Declare a wider `type`, such as decimal(38,0), or string for an id."
         return f"is too large for decimal({of.precision},{of.scale}). Declare a wider `type`."
+    if len(whole + fraction) > 15 and re.search("(0{6}|9{6})[0-9]{1,3}$", fraction):
+        return "ends in the noise of binary arithmetic. Ask the supplier to ROUND it, or declare `type: float`."
     hint = ""
     if len(fraction) == 3 and 0 < len(whole) <= 3 and whole[0] != "0" and not notation.thousands and not exponent:
         hint = " If the mark groups thousands, say so in `format.thousands` and `format.decimal`."

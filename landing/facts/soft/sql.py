@@ -72,7 +72,8 @@ class Database:
             "threads": min(pa.cpu_count(), 4),  # Each one needs memory of its own.
         }
         self._connection = duckdb.connect(config=settings)
-        self.run("set TimeZone = 'UTC'; set enable_external_access = false; set lock_configuration = true")
+        self.run("set TimeZone = 'UTC'; set enable_progress_bar = false")
+        self.run("set enable_external_access = false; set lock_configuration = true")
 
     def run(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
         with self._explained():

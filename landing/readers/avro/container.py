@@ -11,11 +11,11 @@ from functools import partial
 from typing import Any
 
 import cramjam
-from backports import zstd
 
 from landing.readers.base import OpenFile, Unacceptable
 from landing.readers.typed.bounds import check_expansion, damaged, too_large
 from landing.readers.unpack import unpacked
+from landing.zstandard import zstd
 
 _MAGIC = b"Obj\x01"
 _SYNC_BYTES = 16

@@ -1,8 +1,10 @@
 """Matching the fields of a Parquet or Avro schema with the manifest's columns, and following a `path` into them."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from landing.manifest import Column, Manifest, fold
 from landing.readers.base import Unacceptable
@@ -38,6 +40,11 @@ def unread(array: pa.Array, place: str, routes: Sequence[Sequence[str]]) -> Iter
     if not routes:
         yield place, array
     elif all(routes):
+        if is_choice(bare(array).type):  # No key leads into a branch that is not a record.
+            others = {str(n): b for n, b in enumerate(bare(array).flatten()) if not pa.types.is_struct(bare(b).type)}
+            if others:
+                is_null = reduce(pc.and_, (branch.is_null() for branch in others.values()))
+                yield place, choice(others, is_null)
         for key in _keys(array):
             onward = [route[1:] for route in routes if fold(route[0]) == fold(key)]
             if (child := _descend(array, [key])) is not None:

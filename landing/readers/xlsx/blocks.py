@@ -9,7 +9,7 @@ from landing.manifest import Column
 from landing.readers.base import Block, BrokenRow
 from landing.readers.xlsx.rows import Row, letters
 from landing.readers.xlsx.table import Table, is_plain
-from landing.readers.xlsx.values import EXCEL_DIGITS, Cell, without_noise
+from landing.readers.xlsx.values import Cell
 
 
 def make_block(table: Table, rows: list[Row]) -> Block:
@@ -31,13 +31,6 @@ def _add_column(block: Block, column: Column, cells: list[Cell | None]) -> None:
     texts = [_kept(cell) for cell in cells]
     if column.kind in ("timestamp", "local_timestamp"):  # To a workbook, a date and its midnight are one value.
         texts = [f"{cell.text}T00:00:00" if cell and cell.kind == "date" else _kept(cell) for cell in cells]
-    elif column.kind in ("int", "decimal"):
-        shown = [_shown(cell, column) for cell in cells]
-        if any(shown):  # The stored digits go to `_original`.
-            block.extras[column.name] = pa.array(
-                [new and old for new, old in zip(shown, texts, strict=True)], pa.string()
-            )
-            texts = [new or old for new, old in zip(shown, texts, strict=True)]
     block.cells[column.name] = pa.array(texts, pa.string())
     plain_kinds = {kind for kind in {cell.kind for cell in cells if cell} if is_plain(kind, column)}
     block.plain[column.name] = pa.array([cell is not None and cell.kind in plain_kinds for cell in cells], pa.bool_())
@@ -45,12 +38,6 @@ def _add_column(block: Block, column: Column, cells: list[Cell | None]) -> None:
 
 def _kept(cell: Cell | None) -> str | None:
     return cell.text if cell else None
-
-
-def _shown(cell: Cell | None, column: Column) -> str | None:
-    if cell and cell.kind == "number" and len(cell.text) > EXCEL_DIGITS:
-        return without_noise(cell.text, column.parsed_type.scale)
-    return None
 
 
 def _text(row: Row) -> str:

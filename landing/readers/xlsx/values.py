@@ -11,7 +11,6 @@ from landing.readers.xlsx.styles import Look
 EXCEL_DIGITS = 15
 """Excel keeps no more significant digits of what is typed, and shows no more of what it calculates."""
 
-_NOISELESS_DIGITS = 13
 _USUAL_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]*[1-9])?")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
 _BOOLEANS = {"0": "false", "1": "true", "false": "false", "true": "true"}
@@ -68,18 +67,6 @@ class Values:
         else:
             return None  # Excel shows no date, and other programs disagree on which it is.
         return Cell("date", day) if look == "date" and not rest else Cell("time", f"{day}T{_clock(rest)}")
-
-
-def without_noise(text: str, scale: int) -> str | None:
-    """The number as Excel shows it, if the rest can only be left over from binary arithmetic and would not fit `scale`.
-
-    Nobody can type a 16th digit, and a run of zeros or nines before it tells noise from a number that is merely long.
-    """
-    if len(text.partition(".")[2]) <= scale or _digit_count(text) <= EXCEL_DIGITS:
-        return None
-    shown = _positional(f"{float(text):.{EXCEL_DIGITS}g}")
-    fits = len(shown.partition(".")[2]) <= scale and abs(float(text)) < 10**_NOISELESS_DIGITS
-    return shown if fits and _digit_count(shown) <= _NOISELESS_DIGITS else None
 
 
 def _number_text(stored: str) -> str:
