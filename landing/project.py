@@ -11,6 +11,7 @@ from landing.errors import StorageError, UsageError
 from landing.facts.outcome import Outcome, describe_deliveries, describe_source
 from landing.ledger import Ledger
 from landing.manifest import Manifest, load_manifests
+from landing.notify import notify
 from landing.pipeline.contract import require_version
 from landing.pipeline.land import Lander
 from landing.pipeline.load import load
@@ -186,6 +187,7 @@ class Project:
         known = (delivery for source in chosen for delivery in run.ledger.state.of(source).deliveries)
         run.outcome.deliveries = describe_deliveries(run.ledger, (d for d in known if d.is_open or d.id in run.handled))
         run.outcome.sources = [describe_source(run.ledger, manifest) for manifest in chosen.values()]
+        run.outcome.notices += notify(run.ledger, chosen) if loading else ()
         return run.outcome
 
     def _discover(self, run: Run, manifests: Mapping[str, Manifest]) -> dict[str, Claim]:

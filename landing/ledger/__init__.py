@@ -16,6 +16,7 @@ from landing.ledger.records import (
     Record,
     Replaced,
     Rows,
+    Tabled,
     Waived,
 )
 from landing.ledger.state import Control, Delivery, State
@@ -40,5 +41,6 @@ __all__ = [
     "Replaced",
     "Rows",
     "State",
+    "Tabled",
     "Waived",
 ]

@@ -82,9 +82,9 @@ class Ledger:
             self._unfinished, self._owed = record.outputs, set(record.owed)
 
     def records(self) -> Iterator[Record]:
-        return (self._read(number) for number in range(1, self.state.number + 1))
+        return map(self.record, range(1, self.state.number + 1))
 
-    def _read(self, number: int) -> Record:
+    def record(self, number: int) -> Record:
         try:
             return chain.read_record(self.store, number)[0]
         except Missing:
@@ -94,7 +94,7 @@ class Ledger:
         return self._judgements(judged_in)[delivery]
 
     def _read_judgements(self, number: int) -> dict[DeliveryId, Judged]:
-        return {event.delivery: event for event in self._read(number).events if isinstance(event, Judged)}
+        return {event.delivery: event for event in self.record(number).events if isinstance(event, Judged)}
 
     def manifest(self, source: str, seal: str) -> Manifest:
         """A manifest as it was used."""
@@ -135,6 +135,9 @@ class Ledger:
     @property
     def next_number(self) -> int:
         return self.state.number + 1
+
+    def is_overtaken(self) -> bool:
+        return self.store.stat(chain.record_key(self.next_number)) is not None
 
     def commit(self) -> None:
         """Record the draft, then publish its files. After any exception but Overtaken, open the ledger anew."""

@@ -146,7 +146,21 @@ class Waived(Event, frozen=True, tag="waived"):
     os_user: str
 
 
-AnyEvent = Landed | ControlLanded | Judged | Replaced | Decided | Waived
+class Tabled(Event, frozen=True, tag="tabled"):
+    """One commit to a bronze folder that is a Delta table."""
+
+    source: str
+    folder: str
+    version: int
+    at: datetime
+    manifest: str
+    redefined: bool = False
+    """The table's schema comes from another manifest than in the commit before."""
+    added: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+
+
+AnyEvent = Landed | ControlLanded | Judged | Replaced | Decided | Waived | Tabled
 
 
 class Parked(Stored, frozen=True):
@@ -166,7 +180,7 @@ class Output(Stored, frozen=True):
     judged_in: int
     """The record whose judgement of the delivery gives the manifest and the load columns."""
     vacant: bool = False
-    """The file has no rows: it takes the place of the delivery's, since nothing is ever deleted."""
+    """The file has no rows. It takes the place of the delivery's, since nothing is ever deleted, or is a Delta log."""
 
 
 class Record(Stored, frozen=True):

@@ -1,5 +1,6 @@
 """What the records add up to. Small enough to read whole on every run: facts stay in their records."""
 
+import uuid
 from collections import defaultdict
 from datetime import date, datetime
 from functools import cached_property
@@ -20,6 +21,7 @@ from landing.ledger.records import (
     Record,
     Replaced,
     Rows,
+    Tabled,
     Waived,
 )
 from landing.storage import Content
@@ -88,6 +90,23 @@ class Published(Struct, array_like=True, gc=False):
     vacant: bool
 
 
+class Span(Struct, array_like=True, gc=False):
+    """The versions of a Delta table that have a file."""
+
+    added_in: int
+    removed_in: int | None = None
+
+    def includes(self, version: int) -> bool:
+        return self.added_in <= version and (self.removed_in is None or version < self.removed_in)
+
+
+class Table(Struct):
+    id: str
+    version: int = 0
+    manifest: str = ""
+    files: dict[str, Span] = field(default_factory=dict)
+
+
 class SourceState(Struct, dict=True):
     deliveries: list[Delivery] = field(default_factory=list)
     """In the order in which they landed."""
@@ -98,6 +117,8 @@ class SourceState(Struct, dict=True):
     accepted_under: str = ""
     """The last one that a delivery was accepted under."""
     waived: list[date] = field(default_factory=list)
+    tables: dict[str, Table] = field(default_factory=dict)
+    """The bronze folders that are Delta tables."""
 
     @cached_property
     def versions(self) -> dict[str, list[Delivery]]:
@@ -147,6 +168,8 @@ class State(Struct):
                 self._judge(event, number)
             case Waived():
                 self.sources.setdefault(event.source, SourceState()).waived.append(event.day)
+            case Tabled():
+                self._commit_to_table(event)
             case Replaced():
                 self.delivery(event.delivery).status = "replaced"
             case Decided(action="withdraw"):
@@ -165,12 +188,26 @@ class State(Struct):
         if event.status == "accepted":
             source.accepted_under = event.manifest
 
+    def _commit_to_table(self, event: Tabled) -> None:
+        id = str(uuid.uuid5(uuid.NAMESPACE_URL, f"{event.folder} {event.at.timestamp()}"))
+        table = self.sources[event.source].tables.setdefault(event.folder, Table(id))
+        table.version, table.manifest = event.version, event.manifest
+        table.files |= {name: Span(event.version) for name in event.added}
+        for name in event.removed:
+            table.files[name].removed_in = event.version
+            self._release(event.folder + name)
+
+    def _release(self, key: str) -> None:
+        holder = self.delivery(self.published[key].delivery)
+        holder.keys = tuple(other for other in holder.keys if other != key)
+
     def place(self, output: Output) -> None:
         """Apply one output of the next record."""
         file = output.file
-        if earlier := self.published.get(file.key):
-            holder = self.delivery(earlier.delivery)
-            holder.keys = tuple(key for key in holder.keys if key != file.key)
-        if not output.vacant:
+        earlier = self.published.get(file.key)
+        is_remade = earlier is not None and (earlier.delivery, earlier.judged_in) == (output.delivery, output.judged_in)
+        if earlier and (output.vacant or not is_remade):
+            self._release(file.key)
+        if not output.vacant and not is_remade:
             self.delivery(output.delivery).keys += (file.key,)
         self.published[file.key] = Published(file.content, file.rows, output.delivery, output.judged_in, output.vacant)

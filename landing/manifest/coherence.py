@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from landing.manifest.column import fold
 from landing.manifest.globs import compile_glob
 from landing.manifest.scalars import Mistake
-from landing.manifest.types import COMPARABLE
+from landing.manifest.types import COMPARABLE, ColumnType
 
 if TYPE_CHECKING:
     from landing.manifest.source import Manifest
@@ -42,12 +42,19 @@ def check_columns(manifest: "Manifest") -> None:
                 else f"(?P<{column.name}>…) in format.preamble"
             )
             raise Mistake(f"this needs {where}", "columns", index, "from")
+        if manifest.bronze == "delta" and not _fits_delta(column.parsed_type):
+            said = f"a Delta table cannot hold {column.type}; choose another type, or `bronze: parquet`"
+            raise Mistake(said, "columns", index, "type")
         if format.type == "fixed" and column.width is None and not column.origin:
             raise Mistake("each column of a fixed-width file needs a `width`", "columns", index)
     if not manifest.file_columns:
         raise Mistake("at least one column must come from the file's records", "columns")
     if len(manifest.columns) > manifest.limits.columns:
         raise Mistake(f"there are more than {manifest.limits.columns:,}; raise limits.columns", "columns")
+
+
+def _fits_delta(of: ColumnType) -> bool:
+    return of.kind not in ("time", "native") and of.precision <= (38 if of.kind == "decimal" else 6)
 
 
 def check_mentions(manifest: "Manifest") -> None:

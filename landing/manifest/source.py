@@ -26,6 +26,7 @@ class Manifest(Section):
     pii: bool | None = None
     format: Format = Field(default_factory=Format)
     limits: Limits = Field(default_factory=Limits)
+    bronze: Literal["parquet", "delta"] = "parquet"
     control: Text | None = None
     wait: Duration = timedelta(hours=24)
     settle: Duration = timedelta(seconds=2)

@@ -74,7 +74,9 @@ class _Pass:
             for key in (job.bronze_key, job.quarantine_key, self._scratch_key)
         )
         names = [column.name for column in job.manifest.columns]
-        self._difference = Difference(read_rows(store, job.bronze_key, job.manifest, names)) if job.compare else None
+        self._difference = (
+            Difference(read_rows(store, job.compare_key, job.manifest, names)) if job.compare_key else None
+        )
 
     def read(self, raw: BinaryIO, advance: Callable[[int], None]) -> None:
         job, reading, position = self._job, self._reading, 0

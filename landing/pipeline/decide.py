@@ -88,7 +88,7 @@ def withdraw(run: Run, decision: Decision, file: str, version: int | None) -> No
             else:
                 run.ledger.draft(decision.on(delivery, "withdraw"))
                 for key in keys:
-                    workbench.vacate(key)
+                    workbench.take_out(key)
 
     chosen = _chosen(
         run.ledger, decision.source, file, version, ("rejected", "waiting", "accepted", "skipped", "withdrawn")

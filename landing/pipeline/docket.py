@@ -76,15 +76,21 @@ class Clerk:
                 loaded_at=ledger.clock(),
                 summed=summed_columns(control, manifest),
                 keep_going=overruled or bool(before and before.overruled_by),
-                compare=compare,
+                compare_key=delivery.bronze_key if compare else None,
             )
         return Docket(delivery, control, len(controls), standing, before, job)
 
     def _bronze_key(self, delivery: Delivery, standing: Succession) -> str:
-        """A replacement takes its predecessor's key, so that readers see one or the other and never both."""
+        """A replacement takes its predecessor's key, so that readers see one or the other and never both.
+
+        In a Delta table the log sees to that, and no file is ever written over.
+        """
         folder = bronze_folder(self._manifest)
-        if key := next(filter(None, (d.key_in(folder) for d in (delivery, *standing.replaces))), None):
-            return key
         key = folder + file_name(delivery.id)
-        taken = self._ledger.state.published.get(key)  # By a successor, if this delivery is being brought back.
-        return key if taken is None or taken.vacant else key.replace(".parquet", f"-{self._ledger.next_number}.parquet")
+        taken = self._ledger.state.published.get(key)
+        if self._manifest.bronze == "parquet":
+            if held := next(filter(None, (d.key_in(folder) for d in (delivery, *standing.replaces))), None):
+                return held
+            if taken and taken.vacant:
+                return key
+        return key.removesuffix(".parquet") + f"-{self._ledger.batch_id}.parquet" if taken else key

@@ -23,20 +23,21 @@ class Job:
     summed: frozenset[str] = frozenset()
     keep_going: bool = False
     """Read to the end and write bronze, however many rows are bad."""
-    compare: bool = False
-    """Count the rows that differ from those now at `bronze_key`."""
+    compare_key: str | None = None
+    """Count the rows that differ from those in this file."""
 
     @property
     def quarantine_key(self) -> str:
         return quarantine_key(self.delivery)
 
     @classmethod
-    def as_judged(cls, ledger: Ledger, delivery: DeliveryId, judged_in: int) -> Self:
-        """The job that gives the rows of an earlier judgement again, load columns and all."""
+    def as_judged(cls, ledger: Ledger, delivery: DeliveryId, judged_in: int, key: str) -> Self:
+        """The job that gives the rows of an earlier judgement again, load columns and all, for the file at `key`."""
         judged = ledger.judgement(delivery, judged_in)
         raw, manifest = ledger.state.delivery(delivery).raw, ledger.manifest(delivery.source, judged.manifest)
         folder = bronze_folder(manifest)
-        bronze_key = ledger.state.delivery(delivery).key_in(folder) or folder + file_name(delivery)
+        beside = ledger.state.delivery(delivery).key_in(folder) or folder + file_name(delivery)
+        bronze_key = key if key.startswith(folder) else beside
         keep_going = not judged.rows.partial
         return cls(delivery, raw, manifest, bronze_key, judged.batch_id, judged.loaded_at, keep_going=keep_going)
 

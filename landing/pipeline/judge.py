@@ -13,7 +13,7 @@ from landing.facts.case import Case
 from landing.facts.catalogue import in_order, own_facts, with_severity
 from landing.facts.soft import SoftFacts, undeclared
 from landing.facts.versions import duplicate
-from landing.ledger import Delivery, Fact, Judged, Ledger, Output, Parked, Replaced
+from landing.ledger import Delivery, Fact, Judged, Ledger, Parked, Replaced
 from landing.ledger.records import Verdict
 from landing.manifest import Manifest
 from landing.pipeline.comparison import Compared, compare, new_part, parts_in_bronze
@@ -139,10 +139,11 @@ class Judge:
 
     def _place(self, delivery: Delivery, folder: str, file: Parked | None) -> None:
         """Make this file, or none, the delivery's rows in the folder."""
+        before = delivery.key_in(folder)
         if file:
-            self._ledger.draft(Output(file, delivery.id, self._ledger.next_number))
-        elif key := delivery.key_in(folder):
-            self._workbench.vacate(key)
+            self._workbench.put(file, delivery.id, self._manifest)
+        if before and before != (file and file.key):
+            self._workbench.take_out(before)
 
 
 def _overruled(fact: Fact, who: str) -> Fact:

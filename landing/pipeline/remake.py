@@ -5,7 +5,7 @@ from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
 
-from landing.ledger import Ledger, Output, Parked
+from landing.ledger import Ledger, Output, Parked, Tabled
 from landing.pipeline.job import Converted, Job
 from landing.pipeline.run import Run, batches
 from landing.pipeline.work import work_through
@@ -36,21 +36,38 @@ def remake(run: Run, wanted: Callable[[], Iterable[str]]) -> None:
         return 0 if held.vacant else ledger.state.delivery(held.delivery).raw.content.size_bytes
 
     def plan() -> list[list[str]]:
-        if keys := sorted(set(wanted()) - done):
+        if keys := sorted(_with_logs(ledger, set(wanted())) - done):
             run.progress.begin("Rebuilding", sum(map(size_bytes, keys)))
-        # Exceptions are found by reading bronze, so that has to be published first.
-        stages = ([key for key in keys if key.startswith("exceptions/") == last] for last in (False, True))
+        # Exceptions and Delta logs are made from bronze, so that has to be published first.
+        stages = (
+            [key for key in keys if (key.startswith("exceptions/") or _is_log(key)) == last] for last in (False, True)
+        )
         return [batch for stage in stages for batch in batches(stage, size_bytes, lambda key: key)]
 
     work_through(run, plan, lambda workbench: partial(_draft, run, workbench), done.update)
 
 
+def _is_log(key: str) -> bool:
+    return "/_delta_log/" in key
+
+
+def _with_logs(ledger: Ledger, keys: set[str]) -> set[str]:
+    """A Delta log gives its files' sizes, and another release may make a file again in another size."""
+    logs = tuple({f"{key.rpartition('/')[0]}/_delta_log/" for key in keys})
+    return keys | {key for key in ledger.state.published if key.startswith(logs)} if keys else keys
+
+
 def _draft(run: Run, workbench: "Workbench", keys: list[str]) -> None:
     ledger = run.ledger
     published = {key: ledger.state.published[key] for key in keys}
-    jobs = {key: Job.as_judged(ledger, p.delivery, p.judged_in) for key, p in published.items() if not p.vacant}
+    jobs = {key: Job.as_judged(ledger, p.delivery, p.judged_in, key) for key, p in published.items() if not p.vacant}
     results = workbench.convert([*jobs.values()])
     for key, held in published.items():
+        if _is_log(key):
+            events = ledger.record(held.judged_in).events
+            [event] = (event for event in events if isinstance(event, Tabled) and key.startswith(event.folder))
+            workbench.draft_log(event, key, held.delivery, held.judged_in)
+            continue
         if held.vacant:
             workbench.vacate(key)
             continue

@@ -27,6 +27,7 @@ def work_through(
     with closing(Workbench(run)) as workbench:
         while batches:
             with suppress(Overtaken):
+                workbench.start_draft()
                 draft = drafter(workbench)
                 for batch in batches:
                     draft(batch)

@@ -43,6 +43,8 @@ def volume(now: Size, past: Sequence[Size]) -> Fact:
     said = f"{count(now.rows, 'row')}, where about {usual:,.0f} are usual" + (f" on a {kind}." if kind else ".")
     if _is_usual(now, usual, peers, max(_LEAST_GAP, _DEVIATIONS * _noise(kinds))):
         return Fact.passed("volume", said)
+    if now.kind and not kind and (now.rows > usual) == (now.kind == "weekday") and len(kinds) == 1:
+        return Fact.skipped("volume", f"Too little history: nothing has come on a {now.kind} before.")
     doubt = "rows were sent twice or cover a longer period" if now.rows > usual else "the export is complete"
     return Fact.warned("volume", f"{said} Ask the supplier whether {doubt}.")
 

@@ -1,0 +1,53 @@
+import pytest
+
+from tests.manifests import col
+
+COLUMNS = [col("id", "int")]
+
+
+@pytest.fixture
+def webhook(listener, monkeypatch):
+    monkeypatch.setenv("LANDING_ALERT_WEBHOOK", f"{listener.url}/secret-token")
+    return listener
+
+
+def texts(webhook):
+    return [message["text"] for message in webhook.received]
+
+
+def test_each_rejection_is_told_once_as_plain_text_with_no_cell(site, webhook):
+    site.put("id\n1\n", "good.csv")
+    for _ in range(2):
+        site.load(COLUMNS, "id\nZebediah\n", "<!channel> *a*.csv", owner="crm-team")
+    [text] = texts(webhook)
+    assert text.startswith("feed rejected feed/&lt;!channel&gt; *a*.csv.\ntypes: line 2, id")
+    assert (text.endswith("Owner: crm-team"), "Zebediah" in text, webhook.received[0]["mrkdwn"]) == (True, False, False)
+    site.load(COLUMNS, "id\nstill bad\n", "<!channel> *a*.csv")
+    assert "(version 2)" in texts(webhook)[1]
+
+
+def test_each_missed_day_is_told_once_even_if_nothing_ever_came(site, webhook):
+    site.manifest(COLUMNS, expect={"since": "2026-03-02", "until": "2026-03-03"})
+    site.run()
+    site.run()
+    assert [text.split(".")[0][-10:] for text in texts(webhook)] == ["2026-03-02", "2026-03-03"]
+
+
+@pytest.mark.parametrize("status", [500, 429, 302])
+def test_a_failed_alert_fails_no_load_and_is_sent_by_the_next_run(site, webhook, status):
+    webhook.answers = [200, status]
+    site.manifest(COLUMNS)
+    for name, data in (("a", "x"), ("b", "y"), ("c", "1")):
+        site.put(f"id\n{data}\n", name)
+    outcome = site.run()
+    assert (outcome.exit_status, site.values("id"), str(status) in outcome.notices[0]) == (1, [1], True)
+    assert site.run().notices == []
+    assert [text.split(".")[0] for text in texts(webhook)] == ["feed rejected feed/a", "feed rejected feed/b"]
+
+
+def test_the_url_is_in_no_message(site, monkeypatch):
+    monkeypatch.setenv("LANDING_ALERT_WEBHOOK", "secret-token")
+    site.manifest(COLUMNS)
+    site.put("wrong\n")
+    [notice] = site.run().notices
+    assert ("could not be reached" in notice, "secret" in notice) == (True, False)

@@ -1,0 +1,43 @@
+import pytest
+
+from tests.manifests import col
+
+COLUMNS = [col("id", "int", description="The key."), col("note")]
+
+
+@pytest.fixture
+def backend(listener, monkeypatch):
+    monkeypatch.setenv("OPENLINEAGE__TRANSPORT__TYPE", "http")
+    monkeypatch.setenv("OPENLINEAGE__TRANSPORT__URL", listener.url)
+    return listener
+
+
+def test_a_load_is_one_run_with_schema_lineage_assertions_and_statistics(site, backend):
+    site.load(COLUMNS, "id,note\n1,a\nZebediah,b\n", max_bad_rows=1)
+    site.run()
+    start, end = backend.received
+    assert (start["eventType"], end["eventType"], start["run"]["runId"]) == ("START", "COMPLETE", end["run"]["runId"])
+    [raw], [bronze] = end["inputs"], end["outputs"]
+    assert (bronze["namespace"], bronze["name"]) == ("file", f"{site.lake}/bronze/feed/v1")
+    assert (
+        bronze["facets"]["schema"]["fields"][0].items()
+        >= {"name": "id", "type": "int", "description": "The key."}.items()
+    )
+    assert bronze["facets"]["columnLineage"]["fields"]["note"]["inputFields"][0]["name"] == raw["name"]
+    assert (
+        raw["inputFacets"]["dataQualityMetrics"]["rowCount"],
+        bronze["outputFacets"]["outputStatistics"]["rowCount"],
+    ) == (2, 1)
+    assertions = raw["inputFacets"]["dataQualityAssertions"]["assertions"]
+    assert [(each["assertion"], each["severity"]) for each in assertions if not each["success"]] == [("types", "warn")]
+    assert "Zebediah" not in str(backend.received)
+
+
+def test_a_failed_call_fails_no_load_and_is_made_by_the_next_run(site, backend):
+    backend.answers = [400]
+    site.manifest(COLUMNS)
+    site.put("id,note\n1,a\n")
+    outcome = site.run()
+    assert (outcome.ok, backend.received, outcome.notices[0][:20]) == (True, [], "Lineage was not sent")
+    site.load(COLUMNS, "wrong\n", "b.csv")
+    assert [event["eventType"] for event in backend.received] == ["START", "COMPLETE", "START", "FAIL"]
