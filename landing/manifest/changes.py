@@ -14,7 +14,8 @@ class Change(NamedTuple):
 
 
 def changes(old: Manifest, new: Manifest) -> list[Change]:
-    found = [Change(f"`{key}` changed") for key in _differing(old, new) if key not in ("source", "version", "columns")]
+    keys = (key for key in _differing(old, new) if key not in ("source", "version", "columns"))
+    found = [Change(f"`{key}` changed", breaking=key == "bronze") for key in keys]
     if old.source != new.source:
         found.append(Change(f"the source {old.source} is renamed to {new.source}", breaking=True))
     if new.blocks("constraints") and not old.blocks("constraints") and any(c.has_constraints for c in new.columns):
@@ -48,8 +49,13 @@ def version_problem(old: Manifest, new: Manifest) -> str | None:
 
 
 def _differing(old: Section, new: Section) -> Iterator[str]:
-    fields = type(old).model_fields
-    return (field.alias or name for name, field in fields.items() if getattr(old, name) != getattr(new, name))
+    """The keys whose values differ, dotted where they are in a section that both have."""
+    for name, field in type(old).model_fields.items():
+        key, was, now = field.alias or name, getattr(old, name), getattr(new, name)
+        if isinstance(was, Section) and isinstance(now, Section):
+            yield from (f"{key}.{inner}" for inner in _differing(was, now))
+        elif was != now:
+            yield key
 
 
 def _of_column(old: Column, new: Column, *, hard: bool) -> Iterator[Change]:
@@ -57,8 +63,13 @@ def _of_column(old: Column, new: Column, *, hard: bool) -> Iterator[Change]:
         yield Change(f"column {old.name} changes its type from {old.type} to {new.type}", breaking=True)
         return
     for key in _differing(old, new):
-        if key in _IS_LOOSER and not _is_looser(key, old, new):
-            yield Change(f"column {old.name}: `{key}` is tighter", breaking=hard)
+        if key == "optional" and old.optional:  # Else a required column could be added in two compatible steps.
+            yield Change(f"column {old.name} is no longer `optional`", breaking=True)
+        elif key in _IS_LOOSER and not _is_looser(key, old, new):
+            how = "may be tighter" if key == "pattern" and old.pattern else "is tighter"
+            yield Change(f"column {old.name}: `{key}` {how}", breaking=hard)
+        elif key in _IS_LOOSER and not _is_looser(key, new, old):
+            yield Change(f"column {old.name}: `{key}` is looser")
         elif key != "type":
             yield Change(f"column {old.name}: `{key}` changed")
 
@@ -71,6 +82,8 @@ def _is_looser(key: str, old: Column, new: Column) -> bool:
 
 def _limit(column: Column, key: str) -> Any:
     given = getattr(column, key)
+    if key == "min_length":
+        return given or 0
     if given is None or key not in ("allowed", "forbidden", "min", "max"):
         return given
     return column.value(given) if isinstance(given, str) else set(map(column.value, given))

@@ -1,0 +1,84 @@
+"""Checking a folder of manifests by itself, with no inbox or lake."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+from landing.errors import ManifestError, UsageError
+from landing.lint.domain_map import differences, read_domain_map
+from landing.lint.overlap import common_name
+from landing.manifest import Manifest, load_manifests
+from landing.manifest.loader import read_manifest
+from landing.manifest.references import broken_references
+from landing.pipeline.contract import unusable_parts
+
+__all__ = ["Lint", "lint"]
+
+
+@dataclass
+class Lint:
+    files: int
+    mistakes: list[str]
+    """What `run` would refuse, and what is wrong with the domain map itself."""
+    findings: list[str]
+
+    @property
+    def exit_status(self) -> int:
+        return 2 if self.mistakes else int(bool(self.findings))
+
+    def to_json(self) -> dict[str, Any]:
+        return {"ok": not self.exit_status, **vars(self)}
+
+
+def lint(folder: Path, domain_map: Path | None = None) -> Lint:
+    paths = sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in (".yaml", ".yml"))
+    manifests = _readable(paths)
+    unreadable = {path.stem for path in paths} - manifests.keys()
+    mistakes = _refusals(folder)
+    for manifest in manifests.values():
+        mistakes += broken_references(_without_references_to(unreadable, manifest), manifests)
+        mistakes += unusable_parts(manifest)
+    findings = [*_overlaps(manifests)]
+    if domain_map:
+        try:
+            findings += differences(read_domain_map(domain_map), manifests, unreadable)
+        except UsageError as error:
+            mistakes += str(error).split("\n")
+    return Lint(len(paths), [*dict.fromkeys(mistakes)], findings)
+
+
+def _refusals(folder: Path) -> list[str]:
+    """From the loader that `run` uses, so that the two cannot disagree."""
+    try:
+        load_manifests(folder)
+    except ManifestError as error:
+        return str(error).split("\n")
+    return []
+
+
+def _readable(paths: list[Path]) -> dict[str, Manifest]:
+    manifests: dict[str, Manifest] = {}
+    for path in paths:
+        with suppress(ManifestError):
+            manifest = read_manifest(path)
+            if manifest.source == path.stem or manifest.source not in manifests:
+                manifests[manifest.source] = manifest
+    return manifests
+
+
+def _without_references_to(sources: Collection[str], manifest: Manifest) -> Manifest:
+    """A source whose manifest has a mistake still exists, so a reference to it is no second mistake."""
+    columns = (c.model_copy(update={"references": None}) if c.referenced[0] in sources else c for c in manifest.columns)
+    return manifest.model_copy(update={"columns": tuple(columns)})
+
+
+def _overlaps(manifests: Mapping[str, Manifest]) -> Iterator[str]:
+    for one, other in combinations(manifests.values(), 2):
+        if name := common_name(one.files, other.files):
+            yield (
+                f'{other.place("files")}, files: "{name}" would be loaded into both {other.source} and {one.source} '
+                f"({one.place('files')}). Narrow one of the globs."
+            )
