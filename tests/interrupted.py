@@ -12,6 +12,9 @@ from landing.storage import open_store, read, replace
 from tests.manifests import col, manifest_text
 
 WRITES = {"begin", "write", "create", "replace", "park", "publish", "discard", "remove_scratch", "sweep"}
+VISIBLE = WRITES - {"begin", "write"}
+"""The calls whose effect another process can see."""
+SAMPLED_STEPS = 13
 
 
 class Killed(BaseException):
@@ -40,16 +43,16 @@ class Watched:
 
 
 class At:
-    """Acts at the nth step. `fired` shows that there was one."""
+    """Acts at the nth of the steps that are chosen. `fired` shows that there was one."""
 
-    def __init__(self, nth, act):
-        self._steps, self._nth, self._act = count(), nth, act
+    def __init__(self, nth, act, chosen=lambda name, when: True):
+        self._steps, self._nth, self._act, self._chosen = count(), nth, act, chosen
         self.fired = None
 
     def __call__(self, name, when):
         if self.fired and self._act is kill:
             kill()
-        if name != "close" and next(self._steps) == self._nth:
+        if name != "close" and self._chosen(name, when) and next(self._steps) == self._nth:
             self.fired = f"{when} {name}"
             self._act()
 

@@ -38,5 +38,6 @@ def is_lake(store: Store) -> bool:
 
 
 def mark_as_lake(store: Store) -> None:
+    store.prove_create_only()
     with suppress(KeyTaken):
         create(store, MARKER, msgspec.json.encode(_Marker(FORMAT)) + b"\n")

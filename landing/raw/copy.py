@@ -10,8 +10,10 @@ import xxhash
 
 from landing.errors import StorageError
 from landing.ledger import Delivery, RawCopy
-from landing.storage import Changed, Content, Digester, Entry, KeyTaken, Missing, Store
+from landing.storage import Changed, Content, Digester, Entry, KeyTaken, Missing, Store, Unavailable
 from landing.storage.digests import CHUNK_BYTES
+
+_LONGEST_NAME_BYTES = 255
 
 
 class Unreadable(StorageError):
@@ -39,7 +41,13 @@ def survey(inbox: Store, entry: Entry, earlier: Sequence[Delivery], advance: Cal
 
 
 def raw_path(source: str, file: str, content: Content, at: datetime) -> str:
-    return f"raw/{source}/{at:%Y/%m/%d}/{content.sha256[:32]}/{PurePosixPath(file).name}"
+    return f"raw/{source}/{at:%Y/%m/%d}/{content.sha256[:32]}/{_storable(PurePosixPath(file).name)}"
+
+
+def _storable(name: str) -> str:
+    """A key in a bucket can be what no file's name can, and a lake must stay fit to copy to a disk."""
+    data = name.replace("\0", "_").encode()
+    return data[-_LONGEST_NAME_BYTES:].decode(errors="ignore")  # The ending tells the format.
 
 
 def copy(
@@ -70,7 +78,7 @@ def _chunks(inbox: Store, entry: Entry) -> Iterator[bytes]:
                 yield chunk
         if entry.written_at is not None:
             inbox.open(entry.key, fingerprint=entry.fingerprint).close()
-    except (Missing, Changed):
+    except (Missing, Changed, Unavailable):
         raise
     except StorageError as error:
         raise Unreadable(str(error)) from None

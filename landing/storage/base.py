@@ -5,7 +5,7 @@ cause. A write that raises may still have taken effect, unless it raises `KeyTak
 """
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime
 from typing import BinaryIO, NamedTuple, Protocol
 
@@ -25,6 +25,10 @@ class Changed(StorageError):
 
 class KeyTaken(StorageError):
     """A create-only write found the key in use, and changed nothing."""
+
+
+class Unavailable(StorageError):
+    """The store as a whole cannot be used, so there is no point in trying the next key."""
 
 
 class Entry(NamedTuple):
@@ -64,7 +68,7 @@ class Store(Protocol):
         """The path or URL, for messages."""
 
     def list(self, folder: str = "") -> Iterator[Entry]:
-        """Every file under the folder (empty, or ending in `/`), in no order. Raise Missing if the store is absent."""
+        """Every file under the folder (empty, or ending in `/`), in no order. An absent store is an error."""
 
     def stat(self, key: str) -> Entry | None: ...
 
@@ -73,6 +77,8 @@ class Store(Protocol):
 
     def open(self, key: str, *, fingerprint: str | None = None, version_id: str | None = None) -> BinaryIO:
         """A seekable stream. Raise Missing, or Changed if the file has another fingerprint.
+
+        A stream never mixes two versions of a file: if it can no longer read the one that it opened, it raises Changed.
 
         A `version_id` that the store does not know is passed over, since a lake may be a copy of another.
         """
@@ -94,9 +100,14 @@ class Store(Protocol):
     def sweep(self, before: datetime) -> None:
         """Throw away the scratch files and the uploads, parked or not, that nothing has touched since this time."""
 
+    def prove_create_only(self) -> None:
+        """Try it on a scratch file, and raise unless the store really refuses to create a key that is taken."""
+
 
 def read(store: Store, key: str) -> bytes:
-    with store.open(key) as stream:
+    with suppress(Changed), store.open(key) as stream:
+        return stream.read()
+    with store.open(key) as stream:  # It was replaced half way through.
         return stream.read()
 
 

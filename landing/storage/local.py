@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from landing.errors import StorageError
-from landing.storage.base import SCRATCH, Changed, Entry, KeyTaken, Missing
+from landing.storage.base import SCRATCH, Changed, Entry, KeyTaken, Missing, create
 
 _FOLDER_MODE = 0o770
 _FILE_MODE = 0o440
@@ -127,6 +127,17 @@ class LocalStore:
         for entry in self.list(SCRATCH):
             if entry.modified_at < before.timestamp():
                 self.remove_scratch(entry.key)
+
+    def prove_create_only(self) -> None:
+        key = SCRATCH + uuid.uuid4().hex
+        create(self, key, b"first")
+        try:
+            create(self, key, b"second")
+        except KeyTaken:
+            return
+        finally:
+            self.remove_scratch(key)
+        raise StorageError(f"{self._root} cannot hold a lake: its file system lets a hard link replace a file.")
 
     def _staged(self, ticket: str) -> str | None:
         return self._path(f"{SCRATCH}{ticket}") if re.fullmatch("[0-9a-f]{32}", ticket) else None

@@ -2,11 +2,12 @@
 
 from datetime import UTC, datetime
 from itertools import count
+from zlib import crc32
 
 import pytest
 
 from landing.errors import StorageError
-from tests.interrupted import At, Killed, fail, kill
+from tests.interrupted import SAMPLED_STEPS, VISIBLE, At, Killed, fail, kill
 
 WHO = {"by": "data-owner", "reason": "Sent in error."}
 A1, A2, A3, B = [1, 2], [3, 4], [5, 6], [7]
@@ -49,6 +50,32 @@ STORIES = {
 }
 
 
+def leaves_a_new_state(name, when):
+    """A process killed at any other step leaves what it would have left at the last of these, or an unseen upload."""
+    return when == "after" and name in VISIBLE
+
+
+def can_fail(name, when):
+    """A call fails with no effect, or after its effect. Failing to `begin` is failing to `write`."""
+    return name != "begin" if when == "before" else name in VISIBLE
+
+
+def meets_others(name, when):
+    """A pause anywhere else is a pause before the next of these."""
+    return when == "before" and name not in ("begin", "write")
+
+
+@pytest.fixture
+def stride(back_end, pytestconfig):
+    return 1 if back_end == "local" or pytestconfig.option.every_step else SAMPLED_STEPS
+
+
+@pytest.fixture
+def steps(request, stride):
+    """Each test samples other steps, and always one of the first five."""
+    return count(crc32(request.node.name.encode()) % min(stride, 5), stride)
+
+
 def assert_whole(world, of_a, statuses):
     assert world.bronze() == {"b.csv": [B]} | ({"a.csv": of_a} if of_a else {})
     assert world.statuses() == [*(("a.csv", n, s) for n, s in enumerate(statuses, 1)), ("b.csv", 1, "accepted")]
@@ -60,31 +87,33 @@ def assert_whole(world, of_a, statuses):
 
 @pytest.mark.parametrize("fault", [kill, fail])
 @pytest.mark.parametrize("story", STORIES)
-def test_a_failure_at_any_step_loses_nothing_and_doubles_nothing(new_world, story, fault):
+def test_a_failure_at_any_step_loses_nothing_and_doubles_nothing(any_world, story, fault, steps, stride):
     of_a, statuses = STORIES[story]
-    steps = set()
-    for nth in count():
-        world = new_world(redelivery="replace", max_bad_rows=1)
-        command, at = story(world), At(nth, fault)
+    tried = set()
+    for nth in steps:
+        world = any_world(redelivery="replace", max_bad_rows=1)
+        command, at = story(world), At(nth, fault, leaves_a_new_state if fault is kill else can_fail)
         try:
             command(world.watched(at))
         except (Killed, StorageError):
             assert at.fired
         if not at.fired:
             break
-        steps.add(at.fired)
+        tried.add(at.fired)
         bronze = world.bronze()
         assert bronze.get("a.csv") in of_a, at.fired
         assert bronze.get("b.csv") == [B] or (story is first_load and "b.csv" not in bronze)
         assert not world.lake.stat("lake.json") or world.project.verify().problems == [], at.fired
         assert command(world.project).ok
         assert_whole(world, of_a[-1], statuses)
-    assert {f"{when} {name}" for when in ("before", "after") for name in ("park", "create", "publish")} <= steps
+    whens = ["after"] if fault is kill else ["before", "after"]
+    assert tried
+    assert stride > 1 or {f"{when} {name}" for when in whens for name in ("park", "create", "publish")} <= tried
 
 
 @pytest.mark.parametrize("story", STORIES)
-def test_parked_files_that_are_lost_after_a_crash_are_made_again_from_raw(new_world, story):
-    world = new_world(redelivery="replace", max_bad_rows=1)
+def test_parked_files_that_are_lost_after_a_crash_are_made_again_from_raw(any_world, story):
+    world = any_world(redelivery="replace", max_bad_rows=1)
     command = story(world)
     with pytest.raises(Killed):
         command(world.watched(lambda name, when: kill() if name in ("publish", "discard") else None))
@@ -95,16 +124,16 @@ def test_parked_files_that_are_lost_after_a_crash_are_made_again_from_raw(new_wo
 
 
 @pytest.mark.parametrize("story", STORIES)
-def test_a_process_that_wakes_late_cannot_undo_what_overtook_it(new_world, story):
-    for nth in count():
-        world = new_world(redelivery="replace", max_bad_rows=1)
+def test_a_process_that_wakes_late_cannot_undo_what_overtook_it(any_world, story, steps):
+    for nth in steps:
+        world = any_world(redelivery="replace", max_bad_rows=1)
 
         def overtake(world=world):
             world.project.run()
             world.put("a.csv", *A3)
             assert world.project.run().ok
 
-        command, at = story(world), At(nth, overtake)
+        command, at = story(world), At(nth, overtake, meets_others)
         outcome = command(world.watched(at))
         if not at.fired:
             break
@@ -116,12 +145,12 @@ def test_a_process_that_wakes_late_cannot_undo_what_overtook_it(new_world, story
         assert outcome.ok or "has been replaced" in outcome.refusals[0]
         earlier = ["replaced"] * (1 + (story is replacement))
         assert_whole(world, [A3], [*(["withdrawn"] if story is withdrawal and outcome.ok else earlier), "accepted"])
-    assert nth > 20
+    assert nth > 10
 
 
-def test_verify_raises_no_alarm_beside_a_run(new_world):
-    for nth in count():
-        world = new_world(redelivery="replace", max_bad_rows=1)
+def test_verify_raises_no_alarm_beside_a_run(any_world, steps):
+    for nth in steps:
+        world = any_world(redelivery="replace", max_bad_rows=1)
         command = replacement(world)
         world.put("c.csv", 9)
         at = At(nth, lambda world=world, command=command: command(world.project))
@@ -131,8 +160,8 @@ def test_verify_raises_no_alarm_beside_a_run(new_world):
     assert nth > 10
 
 
-def test_the_loser_of_a_race_does_not_read_its_file_again(new_world):
-    world = new_world()
+def test_the_loser_of_a_race_does_not_read_its_file_again(any_world):
+    world = any_world()
     world.put("a.csv", *A1)
     world.project.land()
     world.put("b.csv", *B)

@@ -150,5 +150,7 @@ class Machine(RuleBasedStateMachine):
         assert not self.world.lake.stat("lake.json") or self.world.project.verify().problems == []
 
 
-def test_the_lake_agrees_with_the_model(new_world):
-    run_state_machine_as_test(lambda: Machine(new_world()), settings=settings(max_examples=40, stateful_step_count=20))
+def test_the_lake_agrees_with_the_model(any_world, back_end, pytestconfig):
+    examples = 40 if back_end == "local" else 10 if pytestconfig.option.every_step else 2
+    limits = settings(max_examples=examples, stateful_step_count=20)
+    run_state_machine_as_test(lambda: Machine(any_world()), settings=limits)

@@ -1,6 +1,9 @@
 """What every back end promises."""
 
-from contextlib import closing
+import pickle
+import random
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -59,7 +62,7 @@ def test_a_ticket_works_once_so_a_late_process_cannot_bring_back_old_bytes(store
     assert read(store, "a/b") == b"new"
 
 
-@pytest.mark.parametrize("ticket", ["0" * 32, "../a/keep", "from another store"])
+@pytest.mark.parametrize("ticket", ["0" * 32, "../a/keep", "from another store", f"1:3:{'0' * 32}:unknown"])
 def test_an_unknown_ticket_does_nothing(store, ticket):
     create(store, "a/keep", b"kept")
     assert not store.publish("a/b", ticket)
@@ -123,3 +126,66 @@ def test_scratch_files_can_be_read_and_are_the_only_ones_ever_removed(store):
     assert {entry.key for entry in store.list()} == {swept, "raw/kept"}
     store.sweep(datetime.now(UTC) + timedelta(hours=1))
     assert [entry.key for entry in store.list()] == ["raw/kept"]
+
+
+def test_a_listing_and_a_look_give_the_same_entry(store):
+    create(store, "a/b", b"x")
+    assert [*store.list("a/")] == [store.stat("a/b")]
+
+
+def test_of_many_that_create_one_key_exactly_one_wins(store):
+    def attempt(data):
+        with suppress(KeyTaken):
+            create(store, "a", data)
+            return data
+
+    with ThreadPoolExecutor(8) as pool:
+        winners = [*filter(None, pool.map(attempt, [b"same"] * 4 + [b"%d" % n for n in range(4)]))]
+    assert winners == [read(store, "a")]
+
+
+def test_another_process_can_take_over_a_store_and_a_ticket(store):
+    ticket = park(store, "a", b"")
+    assert pickle.loads(pickle.dumps(store)).publish("a", ticket)
+    assert read(store, "a") == b""
+
+
+def test_a_stream_behaves_as_a_file_does(store, tmp_path):
+    dice = random.Random(1)
+    data = dice.randbytes(3_000_000)
+    create(store, "a", data)
+    (tmp_path / "twin").write_bytes(data)
+
+    def into(stream, size):
+        return stream.readinto(buffer := bytearray(size)), buffer
+
+    with store.open("a") as stream, (tmp_path / "twin").open("rb") as twin:
+        for _ in range(60):
+            at, size = dice.randrange(len(data) + 1000), dice.choice([0, 1, 5000, 300_000, 1_500_000])
+            act = dice.choice(
+                [
+                    lambda s: s.seek(at),  # noqa: B023
+                    lambda s: s.seek(size, 1),  # noqa: B023
+                    lambda s: s.seek(-size, 2),  # noqa: B023
+                    lambda s: s.read(size),  # noqa: B023
+                    lambda s: into(s, size),  # noqa: B023
+                    lambda s: s.readline(),
+                ]
+            )
+            assert (act(stream), stream.tell()) == (act(twin), twin.tell())
+        assert (stream.seek(7), stream.read()) == (7, data[7:])
+
+
+def test_a_stream_never_mixes_two_versions(store):
+    replace(store, "a", b"1" * 1_000_000)
+    with store.open("a") as stream:
+        got = stream.read(10)
+        replace(store, "a", b"2" * 1_000_000)
+        with suppress(Changed):
+            got += stream.read()
+    assert got in (b"1" * 10, b"1" * 1_000_000)
+
+
+def test_proving_a_store_leaves_nothing(store):
+    store.prove_create_only()
+    assert [*store.list()] == []

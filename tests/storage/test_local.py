@@ -1,5 +1,4 @@
 import os
-from pathlib import Path
 
 import pytest
 
@@ -33,7 +32,7 @@ def test_an_absent_folder_is_not_an_empty_one(tmp_path):
         open_store(tmp_path / "absent").list()
 
 
-def test_a_key_cannot_leave_the_store(store):
+def test_a_key_cannot_leave_the_store(tmp_path):
     with pytest.raises(StorageError, match="not inside"):
-        create(store, "../outside", b"x")
-    assert not (Path(store.location).parent / "outside").exists()
+        create(open_store(tmp_path / "lake"), "../outside", b"x")
+    assert not (tmp_path / "outside").exists()

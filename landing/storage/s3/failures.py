@@ -1,0 +1,117 @@
+"""Why a request failed, in our own words. A store's or botocore's text may quote a key or a token, so none is shown."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from botocore import exceptions
+from urllib3.exceptions import HTTPError
+
+from landing.errors import StorageError
+from landing.storage.base import Missing, Unavailable
+
+_WRONG_REGION = "the bucket is in another region. Set AWS_DEFAULT_REGION"
+_EXPIRED = "the credentials have expired. Renew them"
+_OF_THE_STORE = {
+    "NoSuchBucket": "there is no such bucket. Check its name and the endpoint",
+    "InvalidBucketName": "that is not a bucket's name",
+    "InvalidAccessKeyId": "the store does not know the access key. Check the credentials and the endpoint",
+    "SignatureDoesNotMatch": "the secret key does not belong to the access key",
+    "ExpiredToken": _EXPIRED,
+    "TokenRefreshRequired": _EXPIRED,
+    "InvalidToken": "the session token is not valid, or has expired",
+    "InvalidTokenId": "the session token is not valid, or has expired",
+    "RequestTimeTooSkewed": "this machine's clock is too far from the store's",
+    "PermanentRedirect": _WRONG_REGION,
+    "AuthorizationHeaderMalformed": _WRONG_REGION,
+    "IllegalLocationConstraintException": _WRONG_REGION,
+}
+DAMAGED_ON_THE_WAY = ("BadDigest", "XAmzContentChecksumMismatch", "XAmzContentSHA256Mismatch", "IncompleteBody")
+_OF_THE_OBJECT = {
+    "InvalidObjectState": "it is archived. Restore it first",
+    "NoSuchUpload": "its upload was aborted meanwhile. Run again",
+    **dict.fromkeys(DAMAGED_ON_THE_WAY, "the bytes were damaged on their way, each time that they were sent"),
+}
+_NEEDS = {
+    "get_object": ("read", "s3:GetObject"),
+    "head_object": ("read", "s3:GetObject"),
+    "list_objects_v2": ("list", "s3:ListBucket"),
+    "list_multipart_uploads": ("list the uploads to", "s3:ListBucketMultipartUploads"),
+    "list_parts": ("list the uploaded parts of", "s3:ListMultipartUploadParts"),
+    "abort_multipart_upload": ("abort the upload to", "s3:AbortMultipartUpload"),
+    "delete_object": ("remove", "s3:DeleteObject"),
+    "get_bucket_versioning": ("read the versioning of", "s3:GetBucketVersioning"),
+    "get_object_lock_configuration": ("read the Object Lock state of", "s3:GetBucketObjectLockConfiguration"),
+    "get_bucket_lifecycle_configuration": ("read the lifecycle rules of", "s3:GetLifecycleConfiguration"),
+    "get_bucket_encryption": ("read the encryption of", "s3:GetEncryptionConfiguration"),
+}
+_WRITING = ("write", "s3:PutObject")
+_UNANSWERED: tuple[tuple[Any, str], ...] = (
+    (
+        (exceptions.NoCredentialsError, exceptions.PartialCredentialsError),
+        "no credentials were found. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE",
+    ),
+    (exceptions.ProfileNotFound, "the AWS profile does not exist. Check AWS_PROFILE"),
+    (exceptions.ConfigParseError, "the AWS config or credentials file cannot be parsed"),
+    (
+        (exceptions.CredentialRetrievalError, exceptions.TokenRetrievalError, exceptions.SSOError, RuntimeError),
+        "the credentials have expired or cannot be fetched. Renew them",
+    ),
+    (exceptions.SSLError, "no trusted TLS connection can be made to {endpoint}. Check the endpoint and AWS_CA_BUNDLE"),
+    (exceptions.ProxyConnectionError, "the proxy cannot be reached"),
+    (exceptions.ConnectionError, "{endpoint} cannot be reached. Check the network and AWS_ENDPOINT_URL"),
+    ((exceptions.HTTPClientError, HTTPError), "{endpoint} keeps timing out or dropping the connection"),
+    (ValueError, "the endpoint, the region or another AWS setting is not valid"),
+)
+
+
+class Declined(StorageError):
+    """The store answered, and said no to this one request."""
+
+    def __init__(self, message: str, code: str = "", status: int = 0) -> None:
+        super().__init__(message)
+        self.code, self.status = code, status
+
+
+class Faltering(Declined, Unavailable):
+    """The store answered every attempt with an error of its own."""
+
+
+def explain(error: Exception, operation: str, parameters: Mapping[str, Any], url: str, endpoint: str) -> StorageError:
+    action, permission = _NEEDS.get(operation, _WRITING)
+    place = f"Cannot {action} {url}"
+    if not isinstance(error, exceptions.ClientError):
+        known = (cause.format(endpoint=endpoint) for kinds, cause in _UNANSWERED if isinstance(error, kinds))
+        return Unavailable(f"{place}: {next(known, f'boto3 failed with {type(error).__name__}')}.")
+    status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+    code = error.response.get("Error", {}).get("Code") or ""
+    code = code if re.fullmatch(r"[A-Za-z0-9.]{1,64}", code) else str(status)
+    if code in _OF_THE_STORE:
+        return Unavailable(f"{place}: {_OF_THE_STORE[code]}.")
+    if error.operation_name.startswith(("AssumeRole", "GetRoleCredentials", "CreateToken")):
+        return Unavailable(f"{place}: the role's credentials were refused ({code}). Renew them.")
+    if code == "NoSuchKey":
+        return Missing(f"{place}: there is no such key.")
+    if status == 403:
+        return Declined(f"{place}: access is denied. {_wanted(permission, parameters)}.", code, status)
+    if status >= 500 and status != 501:
+        return Faltering(f"{place}: {endpoint} keeps failing ({code}). Run again later.", code, status)
+    cause = _OF_THE_OBJECT.get(code) or f"the store answered {code}{_setting_to_check(status, parameters)}"
+    return Declined(f"{place}: {cause}.", code, status)
+
+
+def _wanted(permission: str, parameters: Mapping[str, Any]) -> str:
+    if permission == "s3:GetObject" and "VersionId" in parameters:
+        return "It needs s3:GetObjectVersion"
+    if permission == "s3:GetObject":
+        return "It needs s3:GetObject, and s3:ListBucket, without which S3 also denies a key that is merely absent"
+    retention = " and s3:PutObjectRetention" * ("ObjectLockMode" in parameters)
+    kms = ", and the use of the KMS key" * parameters.get("ServerSideEncryption", "").startswith("aws:kms")
+    return f"It needs {permission}{retention}{kms}"
+
+
+def _setting_to_check(status: int, parameters: Mapping[str, Any]) -> str:
+    lock = ". LANDING_S3_LOCK_MODE needs a bucket with Object Lock" * ("ObjectLockMode" in parameters)
+    sse = ". Check that it offers what LANDING_S3_SSE asks for" * ("ServerSideEncryption" in parameters)
+    conditional = ". A lake needs a store that honours If-None-Match" * ("IfNoneMatch" in parameters and status == 501)
+    return lock + sse + conditional if status in (400, 501) else ""

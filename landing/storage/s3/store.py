@@ -1,0 +1,141 @@
+"""The `Store` interface on a bucket and a prefix."""
+
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import BinaryIO
+
+from landing.errors import StorageError
+from landing.storage.base import SCRATCH, Entry, KeyTaken, create
+from landing.storage.s3.bucket import Bucket, Reply
+from landing.storage.s3.download import download, version_of
+from landing.storage.s3.failures import Declined
+from landing.storage.s3.parts import Multipart
+from landing.storage.s3.settings import Settings
+from landing.storage.s3.upload import S3Upload, Ticket, has_mark
+
+_FOLDER_MARKERS = ("/", "_$folder$")
+
+
+@dataclass(frozen=True)
+class S3Store:
+    bucket: Bucket
+    prefix: str
+    settings: Settings = field(default_factory=Settings)
+
+    @property
+    def location(self) -> str:
+        return self.bucket.url(self.prefix).rstrip("/")
+
+    def list(self, folder: str = "") -> Iterator[Entry]:
+        for page in self.bucket.pages("list_objects_v2", ("ContinuationToken",), Prefix=self._key(folder)):
+            for found in page.get("Contents", ()):
+                if not found["Key"].endswith(_FOLDER_MARKERS):
+                    yield _entry(found["Key"].removeprefix(self.prefix), found["Size"], found)
+
+    def stat(self, key: str) -> Entry | None:
+        head = self.bucket.head(self._key(key))
+        return _entry(key, head["ContentLength"], head) if head else None
+
+    def version_id(self, key: str) -> str | None:
+        return version_of(self.bucket.head(self._key(key)) or {})
+
+    def open(self, key: str, *, fingerprint: str | None = None, version_id: str | None = None) -> BinaryIO:
+        etag = None if fingerprint is None else f'"{fingerprint.split("-", 2)[-1]}"'
+        return download(self.bucket, self._key(key), etag, version_id)
+
+    def begin(self, key: str) -> S3Upload:
+        return S3Upload(self.bucket, self._key(key), self.settings.for_new_object(key))
+
+    def publish(self, key: str, ticket: str) -> bool:
+        if not (parked := Ticket.parse(ticket)):
+            return False
+        multipart = self._multipart(key, parked)
+        if not parked.is_whole(parts := multipart.parts()):
+            return False
+        try:
+            multipart.complete(parts)
+        except Declined:
+            if self.is_parked(key, ticket):
+                raise
+        # A 200 proves nothing. S3 also gives it to a repeated completion, and to an upload that stays hidden behind
+        # one that started later. And an error may follow a lost reply. So look at what the key holds.
+        return has_mark(self.bucket.head(self._key(key)), parked.mark)
+
+    def is_parked(self, key: str, ticket: str) -> bool:
+        parked = Ticket.parse(ticket)
+        return parked is not None and parked.is_whole(self._multipart(key, parked).parts())
+
+    def discard(self, key: str, ticket: str) -> None:
+        if parked := Ticket.parse(ticket):
+            self._multipart(key, parked).abort()
+
+    def remove_scratch(self, key: str) -> None:
+        if re.fullmatch(SCRATCH + "[0-9a-f]{32}", key):
+            self.bucket.call("delete_object", Key=self._key(key))
+
+    def sweep(self, before: datetime) -> None:
+        for entry in self.list(SCRATCH):
+            if entry.modified_at < before.timestamp():
+                self.remove_scratch(entry.key)
+        for upload in self._uploads():
+            if upload["Key"].startswith(self.prefix) and upload["Initiated"] < before:
+                multipart = Multipart(self.bucket, upload["Key"], upload["UploadId"])
+                # One with no parts holds no bytes, and nothing shows whether it is still in use.
+                if (parts := multipart.parts()) and all(part["LastModified"] < before for part in parts):
+                    multipart.abort()
+
+    def _uploads(self, *, everywhere: bool = False) -> Iterator[Reply]:
+        prefix = "" if everywhere else self.prefix
+        for page in self.bucket.pages("list_multipart_uploads", ("KeyMarker", "UploadIdMarker"), Prefix=prefix):
+            yield from page.get("Uploads", ())
+        # MinIO takes a prefix for an exact key, but does list the whole bucket.
+        if prefix and page["ResponseMetadata"]["HTTPHeaders"].get("server", "").startswith("MinIO"):
+            with suppress(Declined):
+                yield from self._uploads(everywhere=True)
+
+    def prove_create_only(self) -> None:
+        key = SCRATCH + uuid.uuid4().hex
+        create(self, key, b"first")
+        try:
+            for request, in_parts in (("a PUT", False), ("completing a multipart upload", True)):
+                if not self._refuses(key, in_parts=in_parts):
+                    raise self._untrustworthy(f"ignores If-None-Match on {request}")
+        finally:
+            with suppress(StorageError):
+                self.remove_scratch(key)
+
+    def _refuses(self, taken_key: str, *, in_parts: bool) -> bool:
+        before = self.stat(taken_key)
+        with closing(self.begin(taken_key)) as upload:
+            upload.write(b"second")
+            if in_parts:
+                upload.in_parts()
+            try:
+                upload.create()
+            except KeyTaken:
+                return self.stat(taken_key) == before
+        return False
+
+    def _untrustworthy(self, cause: str) -> StorageError:
+        return StorageError(
+            f"{self.location} cannot hold a lake: {self.bucket.endpoint} {cause}, so two runs could overwrite each "
+            "other's records. Use a store that honours conditional writes. This one can still be the inbox."
+        )
+
+    def _multipart(self, key: str, ticket: Ticket) -> Multipart:
+        return Multipart(self.bucket, self._key(key), ticket.upload_id)
+
+    def _key(self, key: str) -> str:
+        if ".." in key.split("/"):  # Some stores and proxies resolve it.
+            raise StorageError(f"{key} is not inside {self.location}.")
+        return self.prefix + key
+
+
+def _entry(key: str, size_bytes: int, found: Reply) -> Entry:
+    """In whole seconds, since a listing may give milliseconds and a HEAD never does."""
+    seconds, etag = max(int(found["LastModified"].timestamp()), 0), found["ETag"].strip('"')
+    return Entry(key, size_bytes, seconds, f"{size_bytes}-{seconds}-{etag}")
