@@ -1,0 +1,95 @@
+"""What matters only for a lake in a bucket. A run does not read the bucket's configuration, so a denial is a skip."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from landing.doctor.checks import Check, Finding, attempt, scratch_key
+from landing.storage import SCRATCH, Store
+from landing.storage.s3 import S3Store
+from landing.storage.s3.failures import DAMAGED_ON_THE_WAY, Declined
+
+_KEPT = ("lake.json", "raw/", "ledger/", "bronze/", "quarantine/", "exceptions/")
+
+
+def examine_bucket(lake: Store, *, writable: bool) -> Iterator[Check]:
+    if not isinstance(lake, S3Store):
+        return
+    if writable:
+        yield attempt("checksums", lambda: _checksums(lake), "skip")
+    yield attempt("versioning", lambda: _versioning(lake), "skip")
+    yield attempt("object_lock", lambda: _object_lock(lake), "skip")
+    yield attempt("encryption", lambda: _encryption(lake), "skip")
+    yield attempt("lifecycle", lambda: _lifecycle(lake), "skip")
+
+
+def _configuration(lake: S3Store, operation: str) -> dict[str, Any]:
+    try:
+        return lake.bucket.call(operation)
+    except Declined as declined:
+        if declined.status == 404:
+            return {}
+        raise
+
+
+def _checksums(lake: S3Store) -> Finding:
+    wrong = {"Body": b"x", "ChecksumAlgorithm": "CRC32", "ChecksumCRC32": "AAAAAA=="}
+    with scratch_key(lake) as key:
+        try:
+            lake.bucket.call("put_object", Key=lake.prefix + key, **wrong, **lake.settings.for_new_object(key))
+        except Declined as declined:
+            if declined.code in DAMAGED_ON_THE_WAY:
+                return "pass", "An upload with a wrong checksum is refused."
+            raise
+    return "warn", "An upload with a wrong checksum is accepted. `landing verify` still finds any damage."
+
+
+def _versioning(lake: S3Store) -> Finding:
+    if _configuration(lake, "get_bucket_versioning").get("Status") == "Enabled":
+        return "pass", "Versioning is on, so raw survives being overwritten."
+    return "warn", "Versioning is off. An overwritten raw file is detected, but cannot be read again."
+
+
+def _object_lock(lake: S3Store) -> Finding:
+    lock = _configuration(lake, "get_object_lock_configuration").get("ObjectLockConfiguration", {})
+    is_on, settings = lock.get("ObjectLockEnabled") == "Enabled", lake.settings
+    if settings.lock_mode and not is_on:
+        return "fail", "LANDING_S3_LOCK_MODE is set, but the bucket does not have Object Lock."
+    if lock.get("Rule"):
+        return "warn", f"The bucket's default retention also locks every old version under {SCRATCH} and meta/."
+    if settings.lock_mode:
+        return "pass", f"Raw and the ledger are locked for {settings.lock_days:,} days, in {settings.lock_mode} mode."
+    if is_on:
+        return "warn", "The bucket has Object Lock, but nothing is locked. Set LANDING_S3_LOCK_MODE and _LOCK_DAYS."
+    return "skip", "The bucket does not have Object Lock."
+
+
+def _encryption(lake: S3Store) -> Finding:
+    if lake.settings.sse:
+        return "pass", f"Each write asks for {lake.settings.sse}."
+    rules = _configuration(lake, "get_bucket_encryption").get("ServerSideEncryptionConfiguration", {}).get("Rules", ())
+    for rule in rules:
+        if default := rule.get("ApplyServerSideEncryptionByDefault"):
+            return "pass", f"The bucket's default is {default['SSEAlgorithm']}."
+    return "warn", "The bucket has no default encryption, and LANDING_S3_SSE is not set."
+
+
+def _lifecycle(lake: S3Store) -> Finding:
+    rules = _configuration(lake, "get_bucket_lifecycle_configuration").get("Rules", ())
+    rules = [rule for rule in rules if rule["Status"] == "Enabled"]
+    for rule in rules:
+        expires = rule.get("Expiration", {}).keys() & {"Days", "Date"}
+        at_risk = _KEPT if expires else ("raw/",) if "NoncurrentVersionExpiration" in rule else ()
+        if kept := next((folder for folder in at_risk if _overlap(_prefix(rule), lake.prefix + folder)), None):
+            return "warn", f"The rule {rule.get('ID', 'with no name')} may delete files or versions of {kept}."
+    if any("AbortIncompleteMultipartUpload" in rule and lake.prefix.startswith(_prefix(rule)) for rule in rules):
+        return "pass", "A rule clears abandoned uploads."
+    return "warn", "No rule clears abandoned uploads. Add AbortIncompleteMultipartUpload, unless the store does it."
+
+
+def _prefix(rule: dict[str, Any]) -> str:
+    chosen = rule.get("Filter", rule)
+    return str(chosen.get("And", chosen).get("Prefix", ""))
+
+
+def _overlap(one: str, other: str) -> bool:
+    return one.startswith(other) or other.startswith(one)

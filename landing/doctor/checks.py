@@ -1,0 +1,35 @@
+"""What the doctor's checks share."""
+
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Literal, NamedTuple
+
+from landing.errors import StorageError
+from landing.storage import SCRATCH, Store
+
+Status = Literal["pass", "warn", "fail", "skip"]
+Finding = tuple[Status, str]
+
+
+class Check(NamedTuple):
+    name: str
+    status: Status
+    message: str
+
+
+def attempt(name: str, test: Callable[[], Finding], on_error: Status = "fail") -> Check:
+    try:
+        return Check(name, *test())
+    except StorageError as error:
+        return Check(name, on_error, str(error))
+
+
+@contextmanager
+def scratch_key(lake: Store) -> Iterator[str]:
+    key = SCRATCH + uuid.uuid4().hex
+    try:
+        yield key
+    finally:
+        with suppress(StorageError):  # The `tidy` check tells of it.
+            lake.remove_scratch(key)

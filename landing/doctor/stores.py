@@ -1,0 +1,101 @@
+"""What any store must do, tried through the interface that a run uses."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import UTC, datetime
+from itertools import islice
+
+from landing.doctor.checks import Check, Finding, attempt, scratch_key
+from landing.doctor.folder import examine_folder
+from landing.errors import StorageError
+from landing.ledger.marker import is_lake
+from landing.storage import SCRATCH, Entry, LocalStore, Store, create, read
+
+_SAMPLE_FILES = 1000
+
+
+def examine_inbox(inbox: Store) -> Iterator[Check]:
+    """Only reads."""
+    try:
+        entries = [*islice(inbox.list(), _SAMPLE_FILES)]
+    except StorageError as error:
+        yield Check("list", "fail", str(error))
+        return
+    yield Check("list", *_listed(entries))
+    yield attempt("read", lambda: _reads_a_file(inbox, entries))
+
+
+def _listed(entries: list[Entry]) -> Finding:
+    if blocked := next((entry for entry in entries if entry.obstacle), None):
+        return "warn", f"{blocked.key} {blocked.obstacle}."
+    if not entries:
+        return "warn", "It holds no files. A run takes that for a quiet day, so check the spelling."
+    more = " or more" * (len(entries) == _SAMPLE_FILES)
+    return "pass", f"It holds {len(entries):,}{more} file{'s' * (len(entries) > 1)}."
+
+
+def _reads_a_file(inbox: Store, entries: list[Entry]) -> Finding:
+    if not (entry := next((entry for entry in entries if not entry.obstacle), None)):
+        return "skip", "There is no file to try."
+    with inbox.open(entry.key) as stream:
+        stream.read(1)
+    return "pass", f"{entry.key} can be read."
+
+
+def examine_lake(lake: Store) -> Iterator[Check]:
+    yield (reached := attempt("reach", lambda: _reaches(lake)))
+    if reached.status == "fail":
+        return
+    yield (written := attempt("write", lambda: _writes(lake)))
+    if written.status != "fail":
+        yield attempt("conditional_writes", lambda: _creates_only(lake))
+        yield attempt("publish", lambda: _publishes_once(lake))
+        yield attempt("tidy", lambda: _tidies(lake))
+    if isinstance(lake, LocalStore):
+        yield from examine_folder(lake.location) if written.status != "fail" else ()
+    else:
+        from landing.doctor.bucket import examine_bucket
+
+        yield from examine_bucket(lake, writable=written.status != "fail")
+
+
+def _reaches(lake: Store) -> Finding:
+    return "pass", "It holds a lake." if is_lake(lake) else "There is no lake yet. The first delivery creates it."
+
+
+def _writes(lake: Store) -> Finding:
+    with scratch_key(lake) as key:
+        create(lake, key, b"written")
+        with lake.open(key, version_id=lake.version_id(key)) as stream:
+            if stream.read() != b"written" or key not in (entry.key for entry in lake.list(SCRATCH)):
+                return "fail", "A file that was just written is not listed, or reads back otherwise."
+    return "pass", "A file can be written, listed and read back."
+
+
+def _creates_only(lake: Store) -> Finding:
+    lake.prove_create_only()
+    return "pass", "Creating a file that exists is refused."
+
+
+def _park(lake: Store, key: str, data: bytes) -> str:
+    with closing(lake.begin(key)) as upload:
+        upload.write(data)
+        return upload.park()
+
+
+def _publishes_once(lake: Store) -> Finding:
+    with scratch_key(lake) as key:
+        old = _park(lake, key, b"old")
+        if lake.stat(key) or not lake.publish(key, old) or not lake.publish(key, _park(lake, key, b"new")):
+            return "fail", "A prepared file shows too early, or cannot be published."
+        if lake.publish(key, old) or read(lake, key) != b"new":
+            return "fail", "A file can be published twice, so a late process could bring back old rows."
+    return "pass", "A prepared file stays out of sight, and can be published only once."
+
+
+def _tidies(lake: Store) -> Finding:
+    with scratch_key(lake) as key:
+        lake.discard(key, _park(lake, key, b"unwanted"))
+        lake.remove_scratch(key)
+    lake.sweep(datetime(1970, 1, 1, tzinfo=UTC))  # Looks at everything that a run would, and finds nothing so old.
+    return "pass", "Scratch files and unfinished uploads can be found and removed."

@@ -1,0 +1,95 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from landing.cli.doctor import doctor
+from landing.storage import open_store, replace
+from tests.s3.proxy import error, without
+from tests.test_docs import blocks
+
+WORKS = dict.fromkeys(["reach", "write", "conditional_writes", "publish", "tidy"], "pass")
+
+
+def examine(inbox, lake):
+    done = CliRunner().invoke(doctor, ["--inbox", str(inbox), "--lake", str(lake), "--json"], catch_exceptions=False)
+    found = json.loads(done.stdout)
+    assert done.exit_code == (0 if found["ok"] else 3)
+    return found["ok"], {c["name"]: c["status"] for c in found["checks"]}, done.stdout
+
+
+def test_folders(site):
+    site.put("id\n")
+    ok, statuses, _ = examine(site.inbox, site.lake)
+    assert statuses.pop("space") in ("pass", "warn")
+    assert (ok, statuses) == (True, {"list": "pass", "read": "pass", **WORKS, "private": "pass"})
+    assert site.files("") == []
+    site.lake.chmod(0o775)
+    assert examine(site.inbox, site.lake)[1]["private"] == "warn"
+
+
+def test_a_missing_inbox_and_a_file_in_place_of_the_lake(tmp_path):
+    (tmp_path / "lake").touch()
+    assert examine(tmp_path / "absent", tmp_path / "lake")[:2] == (False, {"list": "fail", "reach": "fail"})
+
+
+def test_people_get_a_line_for_each_check(site):
+    done = CliRunner().invoke(doctor, ["--inbox", str(site.inbox), "--lake", str(site.lake)])
+    assert f"Inbox: {site.inbox}\n  warn  list                It holds no files." in done.stdout
+
+
+def test_a_plain_bucket_works_and_its_gaps_are_warnings(s3):
+    bucket = s3.new_bucket()
+    ok, statuses, _ = examine(f"s3://{bucket}/inbox", f"s3://{bucket}/lake")
+    gaps = {"versioning": "warn", "object_lock": "skip", "encryption": "warn", "lifecycle": "warn"}
+    checksums = "pass" if s3.kind == "minio" else "warn"
+    assert (ok, statuses) == (True, {"list": "warn", "read": "skip", **WORKS, "checksums": checksums, **gaps})
+    assert s3.keys(bucket) == []
+
+
+def test_a_bucket_set_up_as_documented(s3, monkeypatch):
+    bucket = s3.new_bucket(locked=True)
+    for name, text in {"LOCK_MODE": "GOVERNANCE", "LOCK_DAYS": "7", "SSE": "AES256"}.items():
+        monkeypatch.setenv(f"LANDING_S3_{name}", text)
+    rules = json.loads(blocks("docs/s3.md", "Lifecycle rules", "json")[0])
+    if s3.kind == "minio":  # It clears abandoned uploads by itself, and takes no rule for that.
+        del rules["Rules"][0]
+    s3.client.put_bucket_lifecycle_configuration(Bucket=bucket, LifecycleConfiguration=rules)
+    replace(open_store(f"s3://{bucket}/inbox"), "a.csv", b"x")
+    ok, statuses, said = examine(f"s3://{bucket}/inbox", f"s3://{bucket}/lake")
+    unmet = {name for name, status in statuses.items() if status != "pass"}
+    assert (ok, unmet, "may delete" in said) == (True, {"lifecycle" if s3.kind == "minio" else "checksums"}, False)
+
+
+def test_a_rule_that_would_delete_raw_and_a_lock_that_the_bucket_lacks(s3, tmp_path, monkeypatch):
+    monkeypatch.setenv("LANDING_S3_LOCK_MODE", "GOVERNANCE")
+    monkeypatch.setenv("LANDING_S3_LOCK_DAYS", "7")
+    bucket = s3.new_bucket()
+    rule = {"ID": "thrift", "Status": "Enabled", "Filter": {"Prefix": "lake/raw/feed/"}, "Expiration": {"Days": 30}}
+    s3.client.put_bucket_lifecycle_configuration(Bucket=bucket, LifecycleConfiguration={"Rules": [rule]})
+    ok, statuses, said = examine(tmp_path, f"s3://{bucket}/lake")
+    assert (ok, statuses["object_lock"], "The rule thrift may delete" in said) == (False, "fail", True)
+
+
+@pytest.mark.parametrize(
+    ("fault", "operation", "failed", "said"),
+    [
+        (without("if-none-match"), "complete", "conditional_writes", "ignores If-None-Match"),
+        (error(403, "AccessDenied"), "put", "write", "s3:PutObject"),
+        (error(403, "AccessDenied"), "delete", "tidy", "s3:DeleteObject"),
+        (error(403, "AccessDenied"), "list_uploads", "tidy", "s3:ListBucketMultipartUploads"),
+    ],
+)
+def test_each_defect_fails_its_own_check(s3, proxy, tmp_path, fault, operation, failed, said):
+    proxy.inject(fault, operation, times=None)
+    ok, statuses, text = examine(tmp_path, f"s3://{s3.new_bucket()}")
+    assert (ok, [name for name, status in statuses.items() if status == "fail"], said in text) == (
+        False,
+        [failed],
+        True,
+    )
+
+
+def test_a_wrong_bucket(s3):
+    ok, statuses, said = examine("s3://no-such-bucket/a", "s3://no-such-bucket/b")
+    assert (ok, statuses, said.count("no such bucket")) == (False, {"list": "fail", "reach": "fail"}, 2)
