@@ -1,19 +1,64 @@
 """The commands for writing and reviewing manifests. None of them needs an inbox or a lake."""
 
 import json
+import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from landing.cli.options import json_option, with_project
-from landing.cli.output import print_json, say
+from landing.cli.output import print_json, printable, say
+from landing.errors import UsageError
 
 if TYPE_CHECKING:
     from landing.project import Project
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, metavar="FILE...", type=_FILE)
+@click.option("--source", metavar="NAME", required=True, help="The source's name.")
+@click.option(
+    "--out", metavar="MANIFEST", type=click.Path(path_type=Path), help="A new file. Else the draft is printed."
+)
+@click.option("--header/--no-header", default=None, help="Whether the columns are named.  [default: worked out]")
+@click.option("--encoding", metavar="NAME", help="Such as cp1252.  [default: UTF-8 if valid, else the likeliest]")
+@click.option("--show-values", is_flag=True, help="Show values in the statistics. The draft never has any.")
+@json_option
+def profile(
+    files: tuple[Path, ...], source: str, out: Path | None, show_values: bool, as_json: bool, **known: Any
+) -> None:
+    """Draft a manifest from sample files, and show their statistics.
+
+    Each doubt becomes an open question in the draft. Exits 1 if the draft does not accept all the samples.
+
+    \b
+    Example:
+      landing profile inbox/orders/*.csv --source orders --out manifests/orders.yaml
+    """
+    from landing import profile as profiling
+    from landing.cli.progress import progress_bar
+
+    if out and os.path.lexists(out):
+        raise UsageError(f"{out} exists, and a draft never replaces a file. Choose another --out, or leave it off.")
+    found = profiling.profile(files, source, progress=progress_bar(), **known)
+    if out:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with out.open("x", encoding="utf-8") as stream:
+            stream.write(found.draft)
+    if as_json:
+        print_json(found.to_json(show_values=show_values) | {"out": out and str(out)})
+    else:
+        if not out:
+            click.echo(found.draft.encode(), nl=False)  # As UTF-8 and alone, so that it can be redirected.
+        for line in found.lines(show_values=show_values):
+            click.echo(printable(line), err=not out)
+        if out:
+            say(f"It is in {out}." + f" To use it, name it {source}.yaml." * (out.stem != source))
+    sys.exit(not found.ok)
 
 
 @click.command()
@@ -88,4 +133,4 @@ def schema(as_json: bool) -> None:
     click.echo(json.dumps(json_schema(), indent=2))
 
 
-COMMANDS = (lint, diff, schema)
+COMMANDS = (profile, lint, diff, schema)

@@ -4,6 +4,8 @@ import pytest
 from click.testing import CliRunner
 
 from landing.cli import contracts
+from landing.errors import UsageError
+from landing.manifest import parse_manifest
 from landing.manifest.json_schema import json_schema
 from tests.manifests import col, manifest_text
 
@@ -44,3 +46,48 @@ def test_diff_exits_1_unless_the_version_covers_the_changes(site, call, version,
 
 def test_schema_prints_the_schema(call):
     assert json.loads(call("schema").stdout) == json_schema()
+
+
+SAMPLE = "id,name,price\n1,Zebediah,4711.25\n2,Zebediah,4711.25\n"
+
+
+def test_from_an_unseen_file_to_bronze_in_two_commands(site, call):
+    site.put(SAMPLE)
+    done = call("profile", "inbox/feed/a.csv", "--source", "feed", "--out", "manifests/feed.yaml")
+    assert done.exit_code == 0
+    assert "The draft accepts its sample" in done.stdout
+    assert site.run().ok
+    assert site.values("id") == [1, 2]
+
+
+@pytest.mark.parametrize("options", [(), ("--json",)])
+def test_values_show_only_when_asked_for_and_never_in_the_draft(site, call, options):
+    site.put(SAMPLE)
+    arguments = ("profile", "inbox/feed/a.csv", "--source", "feed", *options)
+    hidden, shown = call(*arguments), call(*arguments, "--show-values")
+    draft = json.loads(shown.stdout)["draft"] if options else shown.stdout
+    assert parse_manifest(draft).source == "feed"
+    assert "9999.99" in hidden.output
+    for value in ("Zebediah", "4711"):
+        assert value in shown.output
+        assert value not in hidden.output + draft
+
+
+def test_profile_exits_1_and_still_writes_a_draft_that_fails(site, call):
+    site.put(SAMPLE + "3,Ada,1,2\n4,Bo,1\n")
+    done = call("profile", "inbox/feed/a.csv", "--source", "feed", "--out", "new/draft.yaml")
+    assert done.exit_code == 1
+    assert "inbox/feed/a.csv, structure: line 4" in done.stdout
+    assert (site.root / "new/draft.yaml").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [(("--out", "manifests/feed.yaml"), "exists"), (("--source", "a/b"), "--source"), (("--encoding", "x"), "--enc")],
+)
+def test_profile_refuses_wrong_usage_and_replaces_nothing(site, call, options, said):
+    site.put(SAMPLE)
+    (site.root / "manifests/feed.yaml").write_text("mine")
+    with pytest.raises(UsageError, match=said):
+        call("profile", "inbox/feed/a.csv", "--source", "feed", *options)
+    assert (site.root / "manifests/feed.yaml").read_text() == "mine"

@@ -1,0 +1,72 @@
+"""From sample files to statistics and a draft manifest.
+
+`outline` finds the format and the columns' names. One pass over the cells gives `types` its evidence, a second gives
+the `statistics`, and a third is the pipeline's own check of the draft.
+"""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from landing.errors import UsageError
+from landing.manifest import parse_manifest
+from landing.pipeline.check import check
+from landing.pipeline.run import NoProgress, Progress
+from landing.profile.draft import Draft, Proposal
+from landing.profile.outline import outline_of
+from landing.profile.remarks import remark
+from landing.profile.samples import Sample, glob, probe
+from landing.profile.statistics import Statistics, measure
+from landing.profile.summary import Profile
+from landing.profile.types import propose
+
+__all__ = ["Profile", "profile"]
+
+_OPENING = (
+    "# A draft from `landing profile`. Answer the open questions before the first run: a later change of type is\n"
+    "# breaking. Columns count as sensitive until they say otherwise.\n"
+)
+
+
+def profile(
+    paths: Sequence[Path],
+    source: str,
+    *,
+    encoding: str | None = None,
+    header: bool | None = None,
+    progress: Progress | None = None,
+) -> Profile:
+    """`encoding` and `header` are worked out unless they are given."""
+    _check_request(paths, source, encoding)
+    samples = [*map(Sample, dict.fromkeys(paths))]
+    outline = outline_of(samples, encoding, header)
+    draft = Draft(source, glob(source, samples), outline, propose(samples, outline))
+    statistics = _measured(samples, draft)
+    remark(draft, statistics)
+    text = _OPENING + draft.text()
+    manifest, now = parse_manifest(text, "the draft"), datetime.now(UTC)
+    checks = {sample.name: check(sample.path, manifest, now, progress or NoProgress()) for sample in samples}
+    return Profile(text, draft.questions, statistics, checks)
+
+
+def _check_request(paths: Sequence[Path], source: str, encoding: str | None) -> None:
+    for path in paths:
+        if not path.is_file():
+            raise UsageError(f"{Sample(path).name} is not a file. A sample is read more than once, so save it first.")
+    try:
+        probe({"encoding": encoding or "utf-8"}, source=source)
+    except ValidationError as error:
+        mistake = error.errors()[0]
+        raise UsageError(f"--{mistake['loc'][-1]}: {mistake['msg'].removeprefix('Value error, ')}.") from None
+
+
+def _measured(samples: Sequence[Sample], draft: Draft) -> Statistics:
+    """A value can be of a type's form and still beyond it, as a float that overflows is."""
+    statistics = measure(samples, parse_manifest(draft.text(), "the draft"))
+    for name in statistics.mistyped:
+        was = draft.columns[name].keys
+        now = draft.columns[name] = Proposal.string(ask=f"Is this {was['type']}? Not every value fits that type.")
+        now.keys |= {key: was[key] for key in ("aliases", "optional", "pii") if key in was}
+    return measure(samples, parse_manifest(draft.text(), "the draft")) if statistics.mistyped else statistics

@@ -1,0 +1,116 @@
+"""A draft manifest, and its YAML. Text from a file is only ever written through `quoted`."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from landing.manifest import LOAD_COLUMNS, fold
+from landing.profile.samples import Keys
+
+_PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z_][A-Za-z0-9_-]*")
+
+
+@dataclass
+class Outline:
+    """How the samples are laid out."""
+
+    format: Keys
+    names: list[str]
+    has_header: bool = False
+    """The columns go by name, and not by position."""
+    optional: set[str] = field(default_factory=set)
+    keeps_extras: bool = False
+    questions: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def columns(self) -> list[Keys]:
+        """Without types."""
+        taken = set(map(fold, self.names))
+        columns = []
+        for name in self.names:
+            keys: Keys = {"name": name}
+            if fold(name) in LOAD_COLUMNS:
+                keys = {"name": f"sent{name}", "aliases": [name]}
+                while fold(keys["name"]) in taken:
+                    keys["name"] += "_"
+            columns.append(keys | ({"optional": True} if name in self.optional else {}))
+        return columns
+
+
+@dataclass
+class Proposal:
+    """What is proposed for a column."""
+
+    keys: Keys = field(default_factory=lambda: {"type": "string"})
+    questions: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    asks_about_markers: bool = False
+
+    @classmethod
+    def string(cls, *, ask: str = "", note: str = "") -> "Proposal":
+        return cls(questions=[ask] if ask else [], notes=[note] if note else [])
+
+
+@dataclass
+class Draft:
+    source: str
+    files: str
+    outline: Outline
+    columns: dict[str, Proposal]
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def questions(self) -> list[str]:
+        of_columns = [f"{name}: {asked}" for name, column in self.columns.items() for asked in column.questions]
+        return [*self.outline.questions, *of_columns]
+
+    def text(self) -> str:
+        return "".join(f"{line}\n" for line in self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        yield f"source: {quoted(self.source)}"
+        yield "version: 1.0.0"
+        yield "# Add an owner and a description."
+        yield f"files: {quoted(self.files)}"
+        yield from _comments(self.outline.notes, "")
+        yield "format:"
+        yield from (f"  {key}: {_value(value)}" for key, value in self.outline.format.items())
+        if self.outline.keeps_extras:
+            yield "extra_columns: keep"
+        yield from _comments(self.notes, "")
+        if self.questions:
+            yield "open_questions:"
+            yield from (f"  - {_sentence(question)}" for question in self.questions)
+        yield "columns:"
+        for name, column in self.columns.items():
+            yield f"  - name: {quoted(name)}"
+            yield from (f"    {key}: {_value(value)}" for key, value in column.keys.items() if key != "name")
+            yield from _comments(column.notes, "    ")
+
+
+def quoted(text: str) -> str:
+    """As a YAML scalar that every reader takes for text, on one line and with nothing that a terminal acts on."""
+    if _PLAIN.fullmatch(text):
+        return text
+    if "\\" in text and text.isprintable():
+        return "'" + text.replace("'", "''") + "'"
+    return '"' + _visible(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
+def _sentence(text: str) -> str:
+    """A question often quotes a shape, and reads better without backslashes."""
+    return "'" + text.replace("'", "''") + "'" if '"' in text and text.isprintable() else quoted(text)
+
+
+def _visible(text: str) -> str:
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _comments(notes: list[str], indent: str) -> Iterator[str]:
+    return (f"{indent}# {_visible(note)}" for note in notes)
+
+
+def _value(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value))}]"
+    return quoted(value) if isinstance(value, str) else str(value).lower()

@@ -1,0 +1,66 @@
+"""The outline of a file whose records name their own fields: JSON, Parquet and Avro."""
+
+from collections import Counter
+
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from landing import readers
+from landing.facts.wording import count
+from landing.profile.draft import Outline
+from landing.profile.header import is_value
+from landing.profile.samples import Keys, Sample, probe
+from landing.readers import Block
+from landing.readers.typed.bounds import damaged
+from landing.readers.typed.spill import seekable
+
+_MOST_LONE_KEYS = 20
+
+
+def schema_outline(sample: Sample, type: str) -> Outline:
+    with sample.open(probe({"type": type})) as file:
+        if type == "avro":
+            from landing.readers.avro.container import Container
+            from landing.readers.avro.schema import parse_schema
+
+            root = parse_schema(Container(file).schema, file)
+            names = [*(root.only_branch or root).children]
+        else:
+            with seekable(file) as stream:
+                try:
+                    names = pq.read_schema(stream).names
+                except (OSError, ValueError, pa.ArrowException):
+                    raise damaged("The Parquet file") from None
+    return Outline({}, [name.strip() for name in names if name.strip()], has_header=True)
+
+
+def json_outline(sample: Sample, format: Keys) -> Outline:
+    records: Counter[str] = Counter()
+    rows = 0
+    with sample.open(probe(format, extra_columns="keep")) as file:
+        for parse in readers.read(file):
+            _count_keys(block := parse(), records)
+            rows += len(block.lines)
+    lone = {key for key, seen in records.items() if seen == 1}
+    # Keys may be data, as in a map by account number.
+    is_map = rows > 2 and len(lone) >= min(rows, _MOST_LONE_KEYS)
+    names = [key.strip() for key in records if key.strip() and not is_value(key) and not (is_map and key in lone)]
+    outline = Outline({}, names, has_header=True)
+    if left_out := len(records) - len(names):
+        outline.keeps_extras = True
+        outline.questions.append(
+            f"Should other keys be columns too? {count(left_out, 'key looks', 'keys look')} like data, and "
+            "extra_columns keeps those in _original."
+        )
+    return outline
+
+
+def _count_keys(block: Block, records: Counter[str]) -> None:
+    """In the order in which the records have them."""
+    new = block.extras.keys() - records.keys()
+    rows = {0, *(max(pc.index(block.extras[key].is_valid(), True).as_py(), 0) for key in new)}
+    for text in block.texts(sorted(rows)) if len(block.lines) else ():
+        records.update(dict.fromkeys(msgspec.json.decode(text, type=dict[str, msgspec.Raw]), 0))
+    records.update({key: len(cells) - cells.null_count for key, cells in block.extras.items()})

@@ -1,0 +1,122 @@
+"""Telling a header and a footer from the records.
+
+A header's text is copied into the draft, so a row is one only on evidence. Taking a header for a record costs a second
+try with `--header`; taking a record for a header would publish its values and lose it.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+
+from landing.manifest import fold
+from landing.profile.personal import is_personal_value
+from landing.profile.rows import Row
+from landing.profile.words import is_marker_like, is_usual_name, pattern_of
+
+TOTAL = r"(?i)\W*(?:grand |sub)?(?:totals?|sum|summe|gesamt|trailer|trl|eof)\b"
+
+_CANDIDATES = 4
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_FIGURE = re.compile(rf"(?=.*\d)(?:[\W\d]|(?<=\d)[etz](?![a-z])|{_MONTH}|[ap]m|utc)+", re.IGNORECASE)
+_BOOLEAN = re.compile("true|false|yes|no|[ynft]", re.IGNORECASE)
+_REMARK = re.compile(
+    r"(?i)\W*(?:source|notes?|generated|exported|printed|end of|page|count|\(?\d+ (?:rows?|records?))\b"
+)
+
+
+def is_value(cell: str) -> bool:
+    """Whether this is no name: a number, a date or the like."""
+    return _FIGURE.fullmatch(cell[:200]) is not None or is_personal_value(cell[:200])
+
+
+class Body:
+    """Rows that are taken to be records, by column."""
+
+    def __init__(self, rows: Sequence[Row], width: int) -> None:
+        records = [row.cells for row in rows if len(row.cells) == width]
+        self.columns = [[cells[at] for cells in records if cells[at]] for at in range(width)]
+        self.used = sum(map(bool, self.columns)) or width
+
+    def is_full(self, row: Row) -> bool:
+        return 2 * len(row.filled) > self.used
+
+    def resembles(self, at: int, cell: str) -> bool:
+        """Whether the column has this value, or codes or figures of its pattern."""
+        column, pattern = self.columns[at], pattern_of(cell)
+        return cell in column or ("9" in pattern and pattern in map(pattern_of, column))
+
+    def is_typed(self, at: int) -> bool:
+        """Whether a word would be out of place in this column."""
+        cells = [cell for cell in self.columns[at] if not is_marker_like(cell)]
+        odd = sum(not is_value(cell) and not _BOOLEAN.fullmatch(cell) for cell in cells)
+        patterns = set(map(pattern_of, cells))
+        is_code = len(patterns) <= 2 and all("9" in pattern and " " not in pattern for pattern in patterns)
+        return bool(cells) and (50 * odd <= len(cells) or is_code)
+
+
+def find_header(rows: list[Row], width: int, known: Collection[str], *, trusted: bool) -> int | None:
+    """Its index. `known` are folded names from other samples, and `trusted` says that there is a header."""
+    whole = Body(rows, width)
+    candidates = [index for index, row in enumerate(rows) if whole.is_full(row) and _spans(row, whole)][:_CANDIDATES]
+    best, most = None, 0
+    for index in candidates:
+        cells = rows[index].cells[:width]
+        body = Body([row for row in rows[index + 1 :] if row.cells != rows[index].cells], width)
+        # Passing over a full row takes more evidence than one column can give.
+        if (evidence := _evidence(cells, body, known)) > max(most, index != candidates[0]):
+            best, most = index, evidence
+        if any(cell and body.resembles(at, cell) for at, cell in enumerate(cells)):
+            break  # It may be a record, and then so is all that follows.
+    return next(iter(candidates), 0) if trusted and best is None else best
+
+
+def _spans(row: Row, body: Body) -> bool:
+    """As wide as the records, but for empty cells at the end."""
+    return not any(row.cells[len(body.columns) :]) and not any(body.columns[len(row.cells) :])
+
+
+def _evidence(cells: list[str], body: Body, known: Collection[str]) -> int:
+    """How many columns show that these cells are names. 0 unless that is enough."""
+    named = {at: cell for at, cell in enumerate(cells) if cell}
+    if 2 * sum(fold(cell) in known for cell in named.values()) > len(named):
+        return len(named)
+    figures = {at: cell for at, cell in named.items() if is_value(cell)}
+    if figures:
+        return len(figures) if _are_years(figures, body) else 0
+    alike = {at for at, cell in named.items() if body.resembles(at, cell)}
+    apart = [at for at, cell in named.items() if at not in alike and not is_marker_like(cell)]
+    typed = [at for at in apart if body.is_typed(at) and not _is_one_of(named[at], body.columns[at])]
+    usual = [at for at in apart if is_usual_name(named[at]) and not any(map(is_usual_name, body.columns[at][:20]))]
+    evidence = len({*typed, *usual})
+    return evidence if evidence > 2 * len(alike) and (typed or evidence > 1 or usual == [0]) else 0
+
+
+def _is_one_of(cell: str, column: list[str]) -> bool:
+    return _BOOLEAN.fullmatch(cell) is not None and any(map(_BOOLEAN.fullmatch, column))
+
+
+def _are_years(figures: dict[int, str], body: Body) -> bool:
+    """A run of years over columns that hold other things."""
+    is_year = re.compile("(?:19|20)[0-9]{2}").fullmatch
+    if len(figures) < 2 or not all(map(is_year, figures.values())):
+        return False
+    below = [cell for at in figures for cell in body.columns[at]]
+    in_a_run = all(int(later) - int(earlier) == 1 for earlier, later in pairwise(figures.values()))
+    return in_a_run and 2 * sum(bool(is_year(cell)) for cell in below) < len(below)
+
+
+def is_furniture(row: Row, body: Body) -> bool:
+    """Whether this row at either end of a table is a title, a total or a remark, and not a record that is short."""
+    label = row.filled[0]
+    if row.cells[0] and body.resembles(0, row.cells[0]):
+        return False
+    if re.fullmatch(rf"{TOTAL}\W*", label):
+        return True
+    if len(body.columns) == 1 or (body.is_full(row) and len(row.cells) == len(body.columns)):
+        return False
+    if re.match(TOTAL, label) or _REMARK.match(label):
+        return True
+    is_prose = len(label.split()) > 3 or (bool(row.cells[0]) and body.is_typed(0) and not is_value(label))
+    return not body.is_full(row) and (
+        is_prose or (len(row.cells) == 1 and len(body.columns) > 2 and not is_value(label))
+    )

@@ -1,0 +1,52 @@
+"""Candidate keys: columns, or pairs of them, that are always filled and never repeat."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+import numpy as np
+import pyarrow as pa
+
+from landing.facts.measures import ColumnMeasures
+from landing.facts.measures.hashing import Hashes, hashes
+from landing.manifest import Column
+
+_MOST_ROWS, _MOST_HASHES = 200_000, 4_000_000
+_PAIRED_COLUMNS, _LISTED = 12, 5
+_SKETCH_ERROR = 0.1
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class KeyFinder:
+    """Compares the first rows. Past those, only the estimate of a column's distinct values can rule it out."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        names = [column.name for column in columns if column.kind in ("string", "int", "date") or "time" in column.kind]
+        self._parts: dict[str, list[Hashes]] = {name: [] for name in names}
+        self._most_rows = min(_MOST_ROWS, _MOST_HASHES // max(len(names), 1))
+        self.rows = 0
+
+    def add(self, table: pa.Table) -> None:
+        table = table.slice(0, self._most_rows - self.rows)
+        self.rows += len(table)
+        for name in [*self._parts] if len(table) else ():
+            if table[name].null_count:
+                del self._parts[name]
+            else:
+                self._parts[name].append(hashes(table[name].combine_chunks()))
+
+    def candidates(self, measures: Mapping[str, ColumnMeasures]) -> list[list[str]]:
+        if self.rows < 2:
+            return []
+        filled = {name: np.concatenate(parts) for name, parts in self._parts.items() if not measures[name].missing}
+
+        def is_key(*names: str) -> bool:
+            most = np.prod([float(measures[name].distinct or 0) for name in names])
+            if most < (1 - _SKETCH_ERROR) * measures[names[0]].rows:
+                return False
+            mixed = np.sort(filled[names[0]] * _MIXER + (filled[names[1]] if names[1:] else np.uint64(0)))
+            return not (mixed[1:] == mixed[:-1]).any()
+
+        singles = [[name] for name in filled if is_key(name)]
+        return (singles or [[*pair] for pair in combinations([*filled][:_PAIRED_COLUMNS], 2) if is_key(*pair)])[
+            :_LISTED
+        ]

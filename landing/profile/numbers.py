@@ -1,0 +1,142 @@
+"""The marks with which a source writes numbers, and the type of a column of them, from the cells' forms."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from landing.bronze.casts.notation import Notation, number_pattern
+from landing.manifest.types import MAX_DECIMAL_DIGITS
+from landing.profile.draft import Proposal
+from landing.profile.evidence import Evidence
+from landing.profile.samples import Keys
+from landing.profile.words import names_a_code, names_a_date, names_money
+
+_CODE_DIGITS, _INT_DIGITS = 10, 18
+_MONEY_PLACES, _MOST_PLACES, _MOST_MONEY_PLACES, _SPARE_DIGITS = 2, 4, 9, 3
+_ENOUGH_CELLS = 3
+_WITH_UNIT = re.compile(r"[-(]?(?:[$€£¥]|[A-Z]{3} ) ?-?[09][9,. ]*\)?|-?[09][9,.\s]*(?:[%$€£¥]| [A-Z]{3})")
+
+
+class Marks(NamedTuple):
+    point: str = "."
+    thousands: str | None = None
+
+    def keys(self) -> Keys:
+        return ({"decimal": ","} if self.point == "," else {}) | (
+            {"thousands": self.thousands} if self.thousands else {}
+        )
+
+    def notation(self, forms: Collection[str]) -> Notation | None:
+        """The one that takes all these forms."""
+        notations = (Notation(*self, negative, exponent=True) for negative in (None, "trailing", "brackets"))
+        return next((each for each in notations if all(map(number_pattern(each).fullmatch, forms))), None)
+
+
+_MARKS = [Marks(point, mark) for mark in (None, ",", ".", " ", "'") for point in ".," if mark != point]
+
+
+def choose_marks(columns: Iterable[Evidence]) -> Marks | None:
+    """Those that make numbers of the most columns. None if the cells fit a decimal point and a decimal comma alike."""
+    written = [each.forms for each in columns if each.forms and not each.is_text and not each.personal]
+    fitting = {marks: [forms for forms in written if _speaks_for(marks, forms)] for marks in _MARKS}
+    most = max(map(len, fitting.values()))
+    best = [marks for marks in _MARKS if len(fitting[marks]) == most]
+    doubtful = [forms for forms in fitting[best[0]] if _is_ambiguous(forms)]
+    rival = next((marks for marks in best if marks.point != best[0].point), None)
+    if not rival or not doubtful:
+        return best[0]
+    if any(map(_is_grouped, doubtful)):
+        return best[0] if best[0].thousands else rival
+    return None
+
+
+def _speaks_for(marks: Marks, forms: Counter[str]) -> bool:
+    """A comma in only a few cells, as in 2,3, is as likely to part a list."""
+    with_comma = sum(cells for form, cells in forms.items() if "," in form)
+    return marks.notation(forms) is not None and not (marks.point == "," and 0 < 10 * with_comma < forms.total())
+
+
+def _is_ambiguous(forms: Collection[str]) -> bool:
+    """As 1,234 is."""
+    points = {marks.point for marks in _MARKS if marks.notation(forms)}
+    return len(points) > 1 and any("," in form or "." in form for form in forms)
+
+
+def _is_grouped(forms: Counter[str]) -> bool:
+    """A writer that leaves out a fraction of 000 would also leave out its last zeros, so these are thousands."""
+    marked = sum(cells for form, cells in forms.items() if "," in form or "." in form)
+    return _ENOUGH_CELLS <= marked < forms.total()
+
+
+def number_proposal(name: str, seen: Evidence, marks: Marks | None, format_type: str) -> Proposal | None:
+    """None if these are no numbers."""
+    if not all(map(number_pattern(Notation(exponent=True)).fullmatch, seen.numbers)):
+        return None
+    if marks is None and _is_ambiguous(seen.forms):
+        ask = "Is the mark in these numbers a decimal or a thousands mark? Set format.decimal or format.thousands."
+        return Proposal.string(ask=ask)
+    notation = (marks or Marks()).notation(seen.forms)
+    if notation is None:
+        return _almost(seen.forms)
+    plain = [_plain(form, notation) for form in seen.forms] + [form.lstrip("-").lower() for form in seen.numbers]
+    proposal = _as_code(name, plain, seen, format_type) or _as_number(name, plain)
+    if notation.negative and proposal.keys["type"] != "string":
+        proposal.keys["negative"] = notation.negative
+        proposal.questions.append(f"Are these numbers negative when written as negative: {notation.negative} says?")
+    return proposal
+
+
+def _almost(forms: Collection[str]) -> Proposal | None:
+    if any(marks.notation(forms) for marks in _MARKS):
+        return Proposal.string(ask="Are these numbers? Their marks are not those of the other columns.")
+    if all(map(_WITH_UNIT.fullmatch, forms)):
+        return Proposal.string(ask="Can the supplier send these numbers without a unit or currency sign?")
+    return None
+
+
+def _plain(form: str, notation: Notation) -> str:
+    """Without sign or grouping, and with a point."""
+    for mark in notation.group_marks:
+        form = form.replace(mark, "")
+    return form.strip("+-()").replace(notation.point, ".").lower()
+
+
+def _as_code(name: str, plain: list[str], seen: Evidence, format_type: str) -> Proposal | None:
+    if any(form.startswith("09") for form in plain):
+        return Proposal.string(note="Some values start with a zero, which a number would lose.")
+    if any("e" in form for form in plain) and not any("." in form for form in plain) and seen.forms:
+        return Proposal.string(note="These may be codes with an E in them.")
+    if any(re.fullmatch(r"9\.9+e\+99", form) for form in plain) and all("e+" in f or "." not in f for f in plain):
+        return Proposal.string(ask="Did a spreadsheet shorten these numbers? Some have an exponent, as in 9.99E+99.")
+    if not all(map(str.isdigit, plain)) or names_money(name):
+        return None
+    if names_a_code(name) or (seen.personal and max(map(len, plain)) >= _CODE_DIGITS):
+        return Proposal.string(note="These digits look like a code, not a quantity.")
+    if seen.forms and format_type not in ("csv", "xlsx"):
+        return Proposal.string(note="The file itself makes these digits text.")
+    # A workbook makes a number of whatever is typed into it.
+    unmarked = [form.lstrip("+") for form in (*seen.forms, *(seen.numbers if format_type == "xlsx" else ()))]
+    if any(form.isdigit() and len(form) >= _CODE_DIGITS for form in unmarked):
+        ask = "Are these times since 1970? If so, set type timestamp and formats, such as [epoch_s]."
+        return Proposal.string(ask=ask * names_a_date(name), note="Long runs of digits are often codes.")
+    return None
+
+
+def _as_number(name: str, plain: list[str]) -> Proposal:
+    is_money = names_money(name)
+    whole = max(len(form.partition(".")[0]) for form in plain)
+    places = max(len(form.partition(".")[2]) for form in plain)
+    if any("e" in form for form in plain) or places > (_MOST_MONEY_PLACES if is_money else _MOST_PLACES):
+        ask = (
+            "Can the supplier round these amounts? They look like the result of binary arithmetic, so they are floats."
+        )
+        return Proposal({"type": "float"}, [ask] * is_money)
+    if not places and not is_money and whole <= _INT_DIGITS:
+        return Proposal({"type": "int"})
+    scale = max(places, _MONEY_PLACES) if places or is_money else 0
+    for precision in (18, 38, MAX_DECIMAL_DIGITS):
+        if whole + scale + _SPARE_DIGITS <= precision:
+            ask = "Is this in whole units, or in cents? No value has a fraction; implied_scale reads cents."
+            return Proposal({"type": f"decimal({precision},{scale})"}, [ask] * (is_money and not places))
+    return Proposal.string(note="These numbers have too many digits for a decimal.")

@@ -1,0 +1,126 @@
+"""Sample files: what kind they are, how they are encoded, and reading them with the real readers."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from landing import readers
+from landing.errors import Refused
+from landing.manifest import Manifest
+from landing.pipeline.threads import in_threads
+from landing.raw.discover import as_text
+from landing.readers import Block, OpenFile, Unacceptable
+from landing.readers.decode import decoded
+from landing.readers.unpack import unpacked
+
+Keys = dict[str, Any]
+"""Part of a manifest, as it will be written."""
+
+T = TypeVar("T")
+
+_MAGIC = {
+    b"PAR1": "parquet",
+    b"PARE": "parquet",
+    b"Obj\x01": "avro",
+    b"PK\x03\x04": "xlsx",
+    b"\xd0\xcf\x11\xe0": "xlsx",
+}
+_ENDING = re.compile(r"(?:\.[a-z][a-z0-9]{0,7})?(?:\.(?:gz|bz2|zst|zip))?$")
+_DETECTION_BYTES = 256 << 10
+# What exports are written in. Among all its code pages, the library often finds an odd one that fits a short text too.
+_ENCODINGS = (
+    "cp1252 cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp1257 cp874 cp932 cp949 euc_jp gb18030 big5 koi8_r "
+    "utf_16 utf_16_le utf_16_be utf_32"
+)
+
+
+def probe(format: Keys, columns: Iterable[Keys] = ({"name": "_", "optional": True},), **keys: Any) -> Manifest:
+    """A manifest that only serves to read the samples."""
+    return Manifest.model_validate({"source": "s", "files": "*", "format": format, "columns": [*columns], **keys})
+
+
+@dataclass(frozen=True)
+class Sample:
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return as_text(str(self.path))
+
+    @property
+    def ending(self) -> str:
+        return next(_ENDING.finditer(self.path.name.lower()))[0]
+
+    @contextmanager
+    def open(self, manifest: Manifest) -> Iterator[OpenFile]:
+        """No title or footer is refused for being a valid record: only the check of the typed draft can tell."""
+        with self.path.open("rb") as stream:
+            size_bytes = self.path.stat().st_size
+            try:
+                yield OpenFile(stream, self.name, size_bytes, manifest, fits=lambda cells: False)
+            except Unacceptable as error:
+                raise Refused(f"{self.name}: {error}") from None
+
+    def read(self, manifest: Manifest, work: Callable[[Block], T]) -> Iterator[T]:
+        """As far as the file can be read. The check of the draft says why it was not to the end."""
+        try:
+            with self.open(manifest) as file:
+                yield from in_threads(lambda parse: work(parse()), readers.read(file))
+        except Refused:
+            return
+
+    def binary_type(self) -> str | None:
+        with self.open(probe({})) as file:
+            opening = next(unpacked(file), b"")
+        if not opening.strip():
+            raise Refused(f"{self.name} is empty, so there is nothing to profile.")
+        return _MAGIC.get(opening[:4])
+
+    def text_type(self, encoding: str) -> str:
+        with self.open(probe({"encoding": encoding})) as file:
+            opening = next(decoded(file), b"").lstrip()
+        if re.match(rb'\{\s*["}]', opening):
+            return "jsonl"
+        return "json" if re.match(rb"\[\s*[]{]", opening) or self.ending.startswith(".json") else "csv"
+
+    def is_utf8(self) -> bool:
+        with self.open(probe({})) as file:
+            try:
+                return all(decoded(file))
+            except Unacceptable:
+                return False
+
+    def likely_encoding(self) -> str:
+        from charset_normalizer import from_bytes
+
+        best = from_bytes(self._telling_bytes(), cp_isolation=_ENCODINGS.split()).best()
+        if best is None:
+            raise Refused(
+                f"{self.name} is not UTF-8, nor like text in another usual encoding. Name it with --encoding."
+            )
+        return best.encoding.replace("_", "-")
+
+    def _telling_bytes(self) -> bytes:
+        """The lines that are not ASCII, however far down they are. UTF-16 has no such lines, and shows at once."""
+        lines = b""
+        with self.open(probe({})) as file:
+            for index, chunk in enumerate(unpacked(file)):
+                if not index and b"\0" in chunk[:1024]:
+                    return chunk[:_DETECTION_BYTES]
+                if len(lines) < _DETECTION_BYTES and not chunk.isascii():
+                    # A chunk may start or end inside a character.
+                    whole = chunk.splitlines(keepends=True)[
+                        bool(index) : -1 if len(chunk) >= file.block_bytes else None
+                    ]
+                    lines += b"".join(line for line in whole if not line.isascii())
+        return lines[: lines.rfind(b"\n", 0, _DETECTION_BYTES) + 1 or None] if len(lines) > _DETECTION_BYTES else lines
+
+
+def glob(source: str, samples: Sequence[Sample]) -> str:
+    shortest, *others = sorted({sample.ending for sample in samples}, key=len)
+    if not others:
+        return f"{source}/*{shortest}"
+    return f"{source}/*{shortest}*" if shortest and all(each.startswith(shortest) for each in others) else f"{source}/*"

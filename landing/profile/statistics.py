@@ -1,0 +1,60 @@
+"""The samples as the draft types them: each column's measures, its gaps, and the candidate keys."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import pyarrow as pa
+
+from landing.bronze.rows import as_table, type_block
+from landing.facts.findings import Findings, Sighting
+from landing.facts.measures import BlockMeasures, ColumnMeasures, Gauge
+from landing.facts.observe import observe
+from landing.manifest import Manifest
+from landing.profile.keys import KeyFinder
+from landing.profile.samples import Sample
+from landing.readers import Block
+
+
+@dataclass
+class Statistics:
+    rows: int = 0
+    columns: dict[str, ColumnMeasures] = field(default_factory=dict)
+    keys: list[list[str]] = field(default_factory=list)
+    key_rows: int = 0
+    """How many rows were compared to find the keys."""
+    lookalikes: dict[str, list[Sighting]] = field(default_factory=dict)
+    """By column: marker-like text and placeholder dates, as shapes."""
+    empty: set[str] = field(default_factory=set)
+    """The columns that have an empty cell. One that a sample lacks has none there."""
+    masked: set[str] = field(default_factory=set)
+    mistyped: set[str] = field(default_factory=set)
+
+
+def measure(samples: Sequence[Sample], manifest: Manifest) -> Statistics:
+    found, gauge, finder = Statistics(), Gauge(manifest), KeyFinder(manifest.columns)
+    for sample in samples:
+        findings = Findings()
+        for table, measures, noted, mistyped in sample.read(manifest, partial(_typed, manifest, gauge)):
+            gauge.add(measures)
+            finder.add(table)
+            findings.add(noted)
+            found.rows += len(table)
+            found.mistyped |= mistyped
+        found.masked |= findings.masked - findings.unmasked
+        found.empty |= set(+findings.empties)
+        for (name, _), seen in findings.lookalikes.items():
+            found.lookalikes.setdefault(name, []).append(seen)
+    found.columns = {column.name: column for column in gauge.columns()}
+    found.keys, found.key_rows = finder.candidates(found.columns), finder.rows
+    return found
+
+
+def _typed(manifest: Manifest, gauge: Gauge, block: Block) -> tuple[pa.Table, BlockMeasures, Findings, set[str]]:
+    typed, findings = type_block(block, manifest), Findings()
+    for column in manifest.columns:
+        if column.name in typed and len(block.lines):
+            findings.empties[column.name] = typed[column.name].empty
+            observe(findings, column, typed[column.name].values, block.lines)
+    table = as_table(block, typed, manifest)
+    return table, gauge.measure(table), findings, {name for name, cells in typed.items() if cells.bad is not None}

@@ -1,0 +1,102 @@
+"""Which types of date and time take all of a column's cells. The real casts decide."""
+
+import re
+from collections.abc import Collection
+from functools import cache
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from landing.bronze.casts import cast
+from landing.manifest import Column, Format
+from landing.profile.draft import Proposal
+
+_BUILT_IN = ("timestamp", "timestamp(9)", "local_timestamp", "local_timestamp(9)", "date", "time", "time(9)")
+_YEAR_LAST = re.compile(r"[09]9?([-/.])99?\1(?:9999)(?:(T|,? )[09]?9:99(:99(\.9+)?)?( ?[AP]M)?(Z|[+-]99:?99)?)?", re.I)
+_DATE_LIKE = re.compile(r"[09]9{0,3}([-/. ])(?:99?|[A-Za-z]{3,9})\1(?:99?|9999)(?:[T ,].*)?|[09]9?:99.*")
+_MAY_BE_ONE = re.compile(r"[09].*[-/.:, a-z]|[a-z]{3}.*9999", re.IGNORECASE)
+_DAY_FIRST, _MONTH_FIRST, _COMPACT = "%d{0}%m{0}%Y", "%m{0}%d{0}%Y", "%Y%m%d"
+_TRIAL_CELLS = 16
+_FORMAT = Format()
+
+
+class _Reading(NamedTuple):
+    type: str
+    order: str = ""
+
+
+class Times:
+    def __init__(self) -> None:
+        ordered = [_Reading(t, order) for order in (_DAY_FIRST, _MONTH_FIRST) for t in _BUILT_IN[:5:2]]
+        self._readings = [*map(_Reading, _BUILT_IN), *ordered, _Reading("date", _COMPACT)]
+
+    def add(self, cells: pa.Array, forms: Collection[str]) -> None:
+        """`forms` are those of all the cells so far."""
+        if not forms or not all(_MAY_BE_ONE.match(form) for form in forms):
+            is_compact = self._readings and set(forms) == {"9" * 8} and _in_living_memory(cells)
+            self._readings = [each for each in self._readings if is_compact and each.order == _COMPACT]
+        self._readings = [reading for reading in self._readings if _takes(reading, cells, forms)]
+
+    def proposal(self, forms: Collection[str], *, may_be_compact: bool) -> Proposal | None:
+        readings = [each for each in self._readings if each.order != _COMPACT or may_be_compact]
+        if not forms:
+            return None
+        if not readings:
+            return _doubt(forms)
+        best = readings[0]
+        if {_DAY_FIRST, _MONTH_FIRST} <= {reading.order for reading in readings}:
+            spellings = " or ".join(
+                f'"{_formats(_Reading(best.type, o), forms)[0]}"' for o in (_DAY_FIRST, _MONTH_FIRST)
+            )
+            return Proposal.string(ask=f"Day or month first? Both fit. Set type {best.type} and formats: {spellings}.")
+        return timed(best.type, _formats(best, forms))
+
+
+def timed(type: str, formats: tuple[str, ...] = ()) -> Proposal:
+    proposal = Proposal({"type": type} | ({"formats": [*formats]} if formats else {}))
+    if type.startswith("local_timestamp"):
+        proposal.questions.append("In which time zone are these times? If in one, set type timestamp and timezone.")
+    return proposal
+
+
+def _doubt(forms: Collection[str]) -> Proposal | None:
+    if not all(map(_DATE_LIKE.fullmatch, forms)):
+        return None
+    return Proposal.string(
+        ask="Are these dates or times? No one type takes them all without a guess, as with two-digit years, mixed "
+        "spellings or a day that does not exist. See formats."
+    )
+
+
+def _in_living_memory(cells: pa.Array) -> bool:
+    return bool(pc.match_substring_regex(cells, "^(19|20)").false_count == 0)
+
+
+def _takes(reading: _Reading, cells: pa.Array, forms: Collection[str]) -> bool:
+    formats = _formats(reading, forms)
+    if reading.order and not formats:
+        return False
+    column = _column(reading.type, formats)
+    return all(cast(part, column, _FORMAT).bad is None for part in (cells[:_TRIAL_CELLS], cells))
+
+
+@cache
+def _column(type: str, formats: tuple[str, ...]) -> Column:
+    return Column(name="_", type=type, formats=formats)
+
+
+def _formats(reading: _Reading, forms: Collection[str]) -> tuple[str, ...]:
+    """One for each way in which the cells are written; none if one of those does not suit the reading."""
+    if reading.order in ("", _COMPACT):
+        return (reading.order,) if reading.order else ()
+    formats = set()
+    for form in forms:
+        if not (found := _YEAR_LAST.fullmatch(form)):
+            return ()
+        mark, gap, seconds, fraction, half, offset = (part or "" for part in found.groups())
+        if reading.type != ("timestamp" if offset else "local_timestamp" if gap else "date"):
+            return ()
+        clock = f"{gap}{'%I' if half else '%H'}:%M{seconds and ':%S'}{fraction and '.%f'}{half and half[:-2] + '%p'}"
+        formats.add(reading.order.format(mark) + (gap and clock) + (offset and "%z"))
+    return tuple(sorted(formats))

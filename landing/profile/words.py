@@ -1,0 +1,66 @@
+"""What a name or a cell suggests by its wording alone."""
+
+import re
+import unicodedata
+
+_MARKER = re.compile(
+    r"\W*|[(<\[]?(?:null|none|nil|nan|n[/.]?a\.?|\\n|unknown|missing|undefined|empty|blank|tb[acd]"
+    r"|not \w+|no \w+)[)>\]]?|#[a-z/0]+[!?]?",
+    re.IGNORECASE,
+)
+_MONEY = (
+    "amount amt price balance cost fee fees salary revenue debit credit subtotal tax vat premium income wage "
+    "betrag preis saldo montant prix importe precio importo bedrag castka eur usd gbp chf czk"
+)
+_NOT_MONEY = "id code count rate score cents year type key number no qty quantity"
+_CODE = (
+    "zip zipcode postcode postal plz phone telephone tel mobile msisdn fax iban ssn pan card account acct "
+    "sku ean upc gtin isbn barcode code"
+)
+_QUANTITY = "count total qty quantity limit age days years"
+_DATE = "date day dt dob birthdate birthday datum fecha at on time timestamp ts"
+_USUAL = (
+    "id name first last full user customer client email mail address street city town state country region type kind "
+    "status description title category label key value comment comments note notes text product item company "
+    "department gender sex language currency channel url number no group role owner tag source target surname "
+    "firstname lastname username vorname nachname stadt ort land nom prenom ville pays nombre ciudad"
+)
+
+
+def words(name: str) -> list[str]:
+    """`dateOfBirth` and `DATE_OF_BIRTH` alike, without accents."""
+    bare = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
+    return re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", bare).lower())
+
+
+def _has(name: str, vocabulary: str) -> bool:
+    return not set(vocabulary.split()).isdisjoint(words(name))
+
+
+def names_money(name: str) -> bool:
+    return _has(name, _MONEY) and not _has(name, _NOT_MONEY)
+
+
+def names_a_code(name: str) -> bool:
+    """Digits that nobody adds up, and whose next value may start with a zero."""
+    return _has(name, _CODE) and not _has(name, f"{_MONEY} {_QUANTITY}")
+
+
+def names_a_date(name: str) -> bool:
+    return _has(name, _DATE)
+
+
+def is_usual_name(cell: str) -> bool:
+    """Whether this is far more likely a column's name than a value."""
+    known = [word in f"{_USUAL} {_MONEY} {_CODE} {_DATE} {_QUANTITY}".split() for word in words(cell)]
+    is_identifier = re.fullmatch("[A-Za-z]+(?:_[A-Za-z]+)+|[a-z]+(?:[A-Z][a-z]+)+", cell) is not None
+    return bool(known) and (all(known) or (is_identifier and known[-1]))
+
+
+def is_marker_like(cell: str) -> bool:
+    return _MARKER.fullmatch(cell) is not None
+
+
+def pattern_of(cell: str) -> str:
+    """Each run of digits as 9 and of letters as a, so that values of one kind look the same."""
+    return re.sub(r"\d+", "9", re.sub(r"[^\W\d_]+", "a", cell))
