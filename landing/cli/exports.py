@@ -1,0 +1,140 @@
+"""The commands that speak other tools' languages: dbt, data contracts and Prometheus."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from landing.cli.options import json_option, with_project
+from landing.cli.output import print_json, printable, say
+
+if TYPE_CHECKING:
+    from landing.ledger import Ledger
+    from landing.project import Project
+
+_out_option = click.option(
+    "--out",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write this file, whole or not at all, in place of standard output.",
+)
+
+
+@click.group()
+def export() -> None:
+    """Describe the sources to dbt, a data catalogue or Prometheus.
+
+    \b
+    Example:
+      landing export dbt --out models/sources.yml
+    """
+
+
+@export.command()
+@_out_option
+@with_project("manifests", "lake")
+def dbt(project: "Project", out: Path | None) -> None:
+    """Write dbt-duckdb sources for bronze, with descriptions, freshness and tests.
+
+    \b
+    Example:
+      landing run && landing export dbt --out models/sources.yml && dbt build
+    """
+    from landing.export.dbt import sources
+    from landing.facts.wording import names
+
+    manifests = project.manifests()
+    exported = sources(_ledger(project), manifests)
+    _deliver(exported.text, out)
+    if empty := exported.without_bronze:
+        said = f"{project.lake.location} has no bronze of {names(empty)}, so the tests that read it are switched off."
+        click.echo(printable(f"{said} Export again after the first accepted delivery."), err=True)
+
+
+@export.command("odcs")
+@click.argument("source")
+@_out_option
+@with_project("manifests")
+def export_odcs(project: "Project", source: str, out: Path | None) -> None:
+    """Write a manifest as an Open Data Contract Standard contract.
+
+    \b
+    Example:
+      landing export odcs consents --out contracts/consents.odcs.yaml
+    """
+    from landing.export.odcs import to_contract
+
+    _deliver(to_contract(project.manifests(source)[source]), out)
+
+
+@export.command()
+@_out_option
+@with_project("manifests", "lake")
+def prometheus(project: "Project", out: Path | None) -> None:
+    """Write each source's state as gauges, for the node exporter's textfile collector.
+
+    Exits 0 once they are written, whatever they say.
+
+    \b
+    Example:
+      landing export prometheus --out /var/lib/node_exporter/landing.prom
+    """
+    from landing.export.prometheus import metrics
+
+    manifests = project.manifests()
+    _deliver(metrics(_ledger(project), manifests), out)
+
+
+@click.group("import")
+def import_() -> None:
+    """Make manifests from another tool's description of the data.
+
+    \b
+    Example:
+      landing import odcs orders.odcs.yaml
+    """
+
+
+@import_.command("odcs")
+@click.argument("contract", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@with_project("manifests")
+@json_option
+def import_odcs(project: "Project", contract: Path, as_json: bool) -> None:
+    """Write a manifest for each table of an Open Data Contract Standard v3 contract.
+
+    Names what it could not carry over, and never overwrites a manifest.
+
+    \b
+    Example:
+      landing import odcs orders.odcs.yaml --manifests manifests
+    """
+    from landing.export.odcs import import_contract
+
+    imported = import_contract(contract, project.manifests_folder)
+    if as_json:
+        written = [*map(str, imported.paths)]
+        print_json({"ok": True, "manifests": written, "not_carried": imported.not_carried, "notes": imported.notes})
+        return
+    for said in (*(f"Wrote {path}." for path in imported.paths), *imported.notes):
+        say(said)
+    if imported.not_carried:
+        say("\n  ".join(["Not carried over:", *imported.not_carried]))
+
+
+def _ledger(project: "Project") -> "Ledger":
+    from landing.ledger import Ledger
+
+    return Ledger(project.lake, lambda: datetime.now(UTC))
+
+
+def _deliver(text: str, out: Path | None) -> None:
+    from landing.export.files import write_whole
+
+    if out:
+        write_whole(out, text)
+    else:
+        click.echo(text.encode(), nl=False)  # These formats are UTF-8, whatever the locale is.
+
+
+COMMANDS = (export, import_)

@@ -1,0 +1,66 @@
+"""A manifest's text as it must be spelled to stay text, first in SQL and then in Jinja."""
+
+import re
+from collections.abc import Iterable
+
+from landing.manifest import Column
+
+_PLAIN_TYPES = {"string": "varchar", "json": "varchar", "int": "bigint", "float": "double", "bool": "boolean"}
+_TIME_TYPES = {"timestamp": "timestamptz", "local_timestamp": "timestamp", "time": "time", "date": "date"}
+_SQL_DECIMAL_DIGITS = 38
+
+
+def jinja(text: str) -> str:
+    """A template that renders as the text. A `raw` block would end at an `endraw` in it."""
+    return re.sub(r"\{(?=[{%#])", "{{ '{' }}", text)
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    """Control characters go by number, since Jinja rewrites line ends and a NUL would end the query."""
+    quoted = "'" + text.replace("'", "''") + "'"
+    spelled = re.sub(r"[\x00-\x1f]", lambda found: f"' || chr({ord(found[0])}) || '", quoted)
+    return quoted if spelled == quoted else f"({spelled})"
+
+
+def constant(column: Column, text: str) -> str:
+    """A value that a constraint names. DuckDB gives a quoted literal the type of the column beside it."""
+    return literal(str(column.value(text)))
+
+
+def listed(items: Iterable[str]) -> str:
+    return f"({', '.join(items)})"
+
+
+def present(column: Column) -> str:
+    """The column, with each missing value as NULL: dbt's tests know no other kind of missing."""
+    name = identifier(column.name)
+    if column.kind != "string":
+        return name
+    if not column.null_markers:
+        return f"nullif({name}, '')"
+    return f"case when {name} not in {listed(map(literal, ['', *column.null_markers]))} then {name} end"
+
+
+def is_rounded(column: Column) -> bool:
+    """Whether DuckDB reads it as a float."""
+    return column.kind == "decimal" and column.parsed_type.precision > _SQL_DECIMAL_DIGITS
+
+
+def sql_type(column: Column) -> str | None:
+    """The type that DuckDB reads from bronze. That of a `native` column is not in the manifest."""
+    of = column.parsed_type
+    if of.kind == "decimal":
+        return "double" if is_rounded(column) else f"decimal({of.precision},{of.scale})"
+    if of.kind in _TIME_TYPES:
+        return _TIME_TYPES[of.kind] + "_ns" * (of.precision == 9)
+    return _PLAIN_TYPES.get(of.kind)
+
+
+def no_rows(columns: Iterable[Column]) -> str:
+    """A query that has these columns, and nothing in them."""
+    nulls = ((f"null::{of}" if (of := sql_type(column)) else "null", identifier(column.name)) for column in columns)
+    return f"select {', '.join(f'{null} as {name}' for null, name in nulls)} where false"

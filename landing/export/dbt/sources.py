@@ -1,0 +1,147 @@
+"""One dbt source, with a table for each manifest: where its bronze is, what it means and how fresh it must be."""
+
+import glob
+import math
+import re
+from collections.abc import Collection, Iterable, Mapping
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from landing.bronze.layout import bronze_folder
+from landing.export.dbt.checks import SOURCE, Check, checks
+from landing.export.dbt.quoting import identifier, jinja, literal, no_rows, sql_type
+from landing.export.yaml_text import dump
+from landing.ledger import Ledger
+from landing.manifest import Column, Manifest
+
+Yaml = dict[str, Any]
+
+_HEADING = "# Written by `landing export dbt`. Change the manifests and export again, rather than edit this.\n"
+_LOAD_COLUMNS = {
+    "_source": "The source.",
+    "_source_file": "The delivered file's name, relative to the inbox.",
+    "_source_line": "The line of that file on which the record starts.",
+    "_raw_path": "The raw copy, relative to the lake.",
+    "_raw_checksum": "The raw copy's XXH3-128.",
+    "_batch_id": "The command that loaded the row.",
+    "_loaded_at": "When the row was loaded.",
+    "_schema_version": "The manifest's version.",
+    "_original": "A map from column to the text that was sent, where the typed value alone would lose it.",
+}
+
+
+class Sources(NamedTuple):
+    text: str
+    without_bronze: list[str]
+    """Their tests are switched off, since a folder with no files cannot be read."""
+
+
+def sources(ledger: Ledger, manifests: Mapping[str, Manifest]) -> Sources:
+    folders = {"/".join(key.split("/")[:3]) + "/" for key in ledger.state.published}
+    empty = [source for source, manifest in manifests.items() if bronze_folder(manifest) not in folders]
+    names: set[str] = set()
+    tables = []
+    for manifest in manifests.values():
+        tests: dict[str | None, list[Yaml]] = {}
+        for check in checks(manifest, manifests):
+            name = _new_name([manifest.source, check.column, check.key], names)
+            tests.setdefault(check.column, []).append(_test(check, name, manifest, empty))
+        tables.append(_table(manifest, ledger.store.location, tests, has_bronze=manifest.source not in empty))
+    source = {"name": SOURCE, "description": "Each accepted delivery's rows, typed and unedited.", "loader": "landing"}
+    return Sources(_HEADING + dump({"version": 2, "sources": [source | {"tables": tables}]}), empty)
+
+
+def _table(manifest: Manifest, lake: str, tests: Mapping[str | None, list[Yaml]], *, has_bronze: bool) -> Yaml:
+    folder = f"{lake}/{bronze_folder(manifest)}"
+    is_delta = manifest.bronze == "delta"
+    about = {"owner": jinja(manifest.owner), "schema_version": manifest.version, "kind": manifest.kind}
+    meta = _filled(about) | (_delta(folder) if is_delta else _parquet(folder, manifest))
+    columns = [_column(column, tests.get(column.name, [])) for column in manifest.columns]
+    return _filled(
+        {
+            "name": manifest.source,
+            # The Delta plugin makes a view of this name, and does not quote it.
+            "identifier": is_delta and f"delta_{manifest.source.replace('-', '__')}",
+            "description": _paragraphs([manifest.description, *(f"Open: {q}" for q in manifest.open_questions)]),
+            "config": {"meta": meta} | (_freshness(manifest) if has_bronze else {}),
+            "data_tests": tests.get(None),
+            "columns": columns + [{"name": name, "description": said} for name, said in _LOAD_COLUMNS.items()],
+        }
+    )
+
+
+def _delta(folder: str) -> Yaml:
+    """Never a glob: the folder still holds the files that were replaced."""
+    return {"plugin": "delta", "delta_table_path": jinja(folder.rstrip("/"))}
+
+
+def _parquet(folder: str, manifest: Manifest) -> Yaml:
+    files = literal(glob.escape(folder) + "*.parquet")
+    relation = f"read_parquet({files}, union_by_name = true, hive_partitioning = false)"
+    if optional := [column for column in manifest.columns if column.optional]:  # No file may have them yet.
+        relation = f"(select * from {relation} union all by name {no_rows(optional)})"
+    # The default formatter would take each brace for a field.
+    return {"formatter": "template", "external_location": jinja(relation.replace("$", "$$"))}
+
+
+def _freshness(manifest: Manifest) -> Yaml:
+    if manifest.freshness is None:
+        return {}
+    minutes = math.ceil(manifest.freshness.within / timedelta(minutes=1))
+    age = {"count": minutes, "period": "minute"} if minutes % 60 else {"count": minutes // 60, "period": "hour"}
+    if name := manifest.freshness.column:
+        moment = _moment(manifest, name)
+        field = f"case when {moment} <= now() + interval 2 day then {moment} end"  # Later is a placeholder.
+    else:
+        field = _moment(manifest, manifest.business_date) if manifest.business_date else "_loaded_at"
+    limit = "error_after" if manifest.blocks("freshness") else "warn_after"
+    return {"loaded_at_field": jinja(field), "freshness": {limit: age}}
+
+
+def _moment(manifest: Manifest, name: str) -> str:
+    """The column as an instant. A day counts from its end."""
+    kind, zone = manifest.column(name).kind, literal(manifest.expect.timezone if manifest.expect else "UTC")
+    if kind == "timestamp":
+        return f"{identifier(name)}::timestamptz"
+    return f"timezone({zone}, {identifier(name)}::timestamp{' + interval 1 day' * (kind == 'date')})"
+
+
+def _column(column: Column, tests: list[Yaml]) -> Yaml:
+    gaps = ({"Empty": column.empty_means} if column.empty_means else {}).items()
+    markers = ((f"`{marker}`", meaning) for marker, meaning in column.null_markers.items())
+    meanings = (f"{spelling} means: {meaning}" for spelling, meaning in (*gaps, *markers))
+    return _filled(
+        {
+            "name": jinja(column.name),
+            "data_type": sql_type(column),
+            "description": _paragraphs([column.description, *meanings]),
+            "config": column.pii is not None and {"meta": {"contains_pii": column.pii}},
+            "data_tests": tests,
+        }
+    )
+
+
+def _test(check: Check, name: str, manifest: Manifest, empty: Collection[str]) -> Yaml:
+    config: Yaml = {"severity": "error" if check.blocks else "warn"}
+    if manifest.source in empty or check.parent in empty:
+        config["enabled"] = False
+    return {check.test: {"name": name, "arguments": dict(check.arguments), "config": config}}
+
+
+def _new_name(parts: Iterable[str | None], taken: set[str]) -> str:
+    """dbt names a file after each test, and wants no name twice in a project."""
+    stem = "_".join(re.findall("[a-z0-9]+", " ".join(filter(None, [SOURCE, *parts])).lower()))[:100]
+    name, number = stem, 1
+    while name in taken:
+        number += 1
+        name = f"{stem}_{number}"
+    taken.add(name)
+    return name
+
+
+def _paragraphs(texts: Iterable[str]) -> str:
+    return jinja("\n\n".join(filter(None, texts)))
+
+
+def _filled(keys: Yaml) -> Yaml:
+    return {key: value for key, value in keys.items() if value}

@@ -1,0 +1,71 @@
+"""The state of each source as gauges, in Prometheus's text format.
+
+A label is only ever a source, a status or a fact. So the number of series does not grow with the deliveries, no label
+needs escaping, and no file name or cell gets out.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, get_args
+
+from landing.facts.catalogue import DELIVERY_FACTS
+from landing.facts.source import missing_days, source_facts
+from landing.ledger import Delivery, Ledger
+from landing.ledger.state import Status
+from landing.manifest import Manifest
+
+GAUGES = {
+    "open_rejections": "Rejected deliveries that nothing has closed yet.",
+    "deliveries": "Deliveries by their present status.",
+    "bronze_rows": "Rows in bronze.",
+    "quarantined_rows": "Bad rows of the accepted and the rejected deliveries.",
+    "last_accepted_timestamp_seconds": "When the newest accepted delivery landed.",
+    "delivery_facts": "Accepted or rejected deliveries in which the fact fails or warns.",
+    "source_facts": "1 if the fact about the source as a whole fails or warns.",
+    "missing_days": "Expected days past their deadline that have no accepted delivery and are not waived.",
+    "export_timestamp_seconds": "When these values were worked out.",
+}
+
+
+class _Sample(NamedTuple):
+    gauge: str
+    value: int
+    labels: Mapping[str, str] = {}
+
+
+def metrics(ledger: Ledger, manifests: Mapping[str, Manifest]) -> str:
+    """A source that has deliveries and no manifest any more is there too, since its rejections stay open."""
+    lines = {name: [f"# HELP landing_{name} {said}", f"# TYPE landing_{name} gauge"] for name, said in GAUGES.items()}
+    for source in sorted({*manifests, *ledger.state.sources}):
+        samples = [*_of_deliveries(ledger.state.of(source).deliveries)]
+        if source in manifests:
+            samples += _of_source(ledger, manifests[source])
+        for gauge, value, labels in samples:
+            spelled = ",".join(f'{name}="{text}"' for name, text in {"source": source, **labels}.items())
+            lines[gauge].append(f"landing_{gauge}{{{spelled}}} {value}")
+    lines["export_timestamp_seconds"].append(f"landing_export_timestamp_seconds {int(ledger.clock().timestamp())}")
+    return "".join(f"{line}\n" for group in lines.values() for line in group)
+
+
+def _of_deliveries(deliveries: Sequence[Delivery]) -> Iterator[_Sample]:
+    statuses = Counter(delivery.status for delivery in deliveries)
+    accepted = [delivery for delivery in deliveries if delivery.status == "accepted"]
+    standing = [delivery for delivery in deliveries if delivery.status in ("accepted", "rejected")]
+    yield _Sample("open_rejections", statuses["rejected"])
+    yield from (_Sample("deliveries", statuses[status], {"status": status}) for status in get_args(Status))
+    yield _Sample("bronze_rows", sum(delivery.rows.bronze for delivery in accepted))
+    yield _Sample("quarantined_rows", sum(delivery.rows.quarantined for delivery in standing))
+    if accepted:
+        yield _Sample("last_accepted_timestamp_seconds", int(max(d.landed_at for d in accepted).timestamp()))
+    failed = Counter(fact for delivery in standing for fact in delivery.failed)
+    warned = Counter(fact for delivery in standing for fact in delivery.warned)
+    for fact in DELIVERY_FACTS:  # Zeros too, so that an alert on a rise sees the first one.
+        yield _Sample("delivery_facts", failed[fact], {"fact": fact, "status": "fail"})
+        yield _Sample("delivery_facts", warned[fact], {"fact": fact, "status": "warn"})
+
+
+def _of_source(ledger: Ledger, manifest: Manifest) -> Iterator[_Sample]:
+    for fact in source_facts(ledger, manifest):
+        for status in ("fail", "warn"):
+            yield _Sample("source_facts", int(fact.status == status), {"fact": fact.name, "status": status})
+    yield _Sample("missing_days", len(missing_days(ledger, manifest)))
