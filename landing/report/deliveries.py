@@ -19,6 +19,7 @@ _KEPT_OUT_BECAUSE = {
 
 def tell_delivery(delivery: Delivery, outcome: DeliveryOutcome, history: History) -> Json:
     successor = history.replaced_by.get(delivery.id) if delivery.status == "replaced" else None
+    overridden = history.overridden[delivery.id]
     return outcome.to_json() | {
         "day": delivery.day.isoformat(),
         "manifest_sha256": delivery.manifest or None,
@@ -26,14 +27,15 @@ def tell_delivery(delivery: Delivery, outcome: DeliveryOutcome, history: History
         "rows_in_bronze": delivery.rows.bronze if delivery.status == "accepted" else 0,
         "reconciliation": _reconcile(delivery.status, delivery.rows),
         "failed": [*delivery.failed],
-        "warned": [*delivery.warned],
+        "warned": [name for name in delivery.warned if name not in overridden],
+        "overridden": overridden,
         "gaps": [
             {"column": gap.column, "spelling": gap.spelling, "cells": gap.cells, "described": gap.described}
             for gap in outcome.gaps
         ],
         "replaced_by": successor and identify(successor),
         "earlier_judgements": history.judgements[delivery.id][:-1],
-        "decisions": history.decisions[delivery.id],
+        "decisions": [decision.signature() for decision in history.decisions_on[delivery.id]],
     }
 
 
@@ -44,6 +46,7 @@ def total(deliveries: Sequence[Json]) -> Json:
     return {
         "deliveries": len(deliveries),
         "statuses": dict(sorted(Counter(delivery["status"] for delivery in deliveries).items())),
+        "overridden": sum(d["status"] == "accepted" and bool(d["overridden"]) for d in deliveries),
         "rows": rows,
         "reconciliation": _equation(Rows(rows["read"], rows["bronze"], rows["quarantined"])),
     }

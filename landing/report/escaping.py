@@ -28,10 +28,12 @@ def visible_prose(text: str) -> str:
     return "".join(c if c == "\n" or unicodedata.category(c) == "Zs" else visible_name(c) for c in text.strip())
 
 
+@lru_cache(maxsize=4096)
 def html(text: str) -> str:
     return escape(visible_prose(text))
 
 
+@lru_cache(maxsize=4096)
 def html_message(text: str) -> Markup:
     """A fact's message, with the manifest keys and commands that it names set as code."""
     pieces = _split_at_keys(visible_prose(text))

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Container
-from datetime import datetime
+from dataclasses import dataclass, field
+from datetime import date, datetime
 from typing import Any
 
-from landing.ledger import Decided, DeliveryId, Judged, Ledger, Replaced
+from landing.ledger import Decided, DeliveryId, Judged, Ledger, Record, Replaced, Waived
 
 Json = dict[str, Any]
 
@@ -14,39 +15,82 @@ def identify(delivery: DeliveryId) -> Json:
     return {"source": delivery.source, "file": delivery.file, "version": delivery.version}
 
 
+@dataclass
+class Decision:
+    """All that one command decided, however many deliveries and records it took."""
+
+    source: str
+    action: str
+    by: str
+    reason: str
+    os_user: str
+    at: datetime
+    day: date | None = None
+    """The one that was waived."""
+    deliveries: list[DeliveryId] = field(default_factory=list)
+    overridden: set[str] = field(default_factory=set)
+
+    def signature(self) -> Json:
+        said = {"action": self.action, "by": self.by, "reason": self.reason, "os_user": self.os_user}
+        return said | {"at": self.at.isoformat()}
+
+    def to_json(self) -> Json:
+        return self.signature() | {
+            "source": self.source,
+            "day": self.day and self.day.isoformat(),
+            "deliveries": [*map(identify, self.deliveries)],
+            "overridden": sorted(self.overridden),
+        }
+
+
 class History:
     """Every list is oldest first."""
 
     def __init__(self, ledger: Ledger, sources: Container[str]) -> None:
         self.judgements: dict[DeliveryId, list[Json]] = defaultdict(list)
-        self.decisions: dict[DeliveryId, list[Json]] = defaultdict(list)
+        self.decisions: list[Decision] = []
+        self.decisions_on: dict[DeliveryId, list[Decision]] = defaultdict(list)
+        self.overridden: dict[DeliveryId, list[str]] = defaultdict(list)
+        """The facts that failed in a delivery's last judgement, and that a decision set aside."""
         self.replaced_by: dict[DeliveryId, DeliveryId] = {}
         self.manifests: dict[str, list[tuple[datetime, str]]] = defaultdict(list)
         """By source: when each run of judgements under one manifest began, and that manifest's digest."""
+        self._by_command: dict[tuple[str, ...], Decision] = {}
         for record in ledger.records():
             for event in record.events:
                 match event:
                     case Judged() if event.delivery.source in sources:
-                        self._note_judgement(event, record.at)
+                        self._note_judgement(event, record)
                     case Decided() if event.delivery.source in sources:
-                        self._note_decision(event, record.at)
+                        self._note_decision(event, record)
+                    case Waived() if event.source in sources:
+                        said = (event.by, event.reason, event.os_user)
+                        self.decisions.append(Decision(event.source, "waive", *said, record.at, event.day))
                     case Replaced():
                         self.replaced_by[event.delivery] = event.by
 
-    def _note_judgement(self, event: Judged, at: datetime) -> None:
+    def _note_judgement(self, event: Judged, record: Record) -> None:
         self.judgements[event.delivery].append(
             {
-                "at": at.isoformat(),
+                "at": record.at.isoformat(),
                 "status": event.status,
                 "schema_version": event.schema_version,
                 "manifest_sha256": event.manifest,
                 "failed": [fact.name for fact in event.facts if fact.status == "fail"],
             }
         )
+        overridden = [fact.name for fact in event.facts if fact.policy and fact.status == "warn"]
+        self.overridden[event.delivery] = overridden
+        if overridden and (decisions := self.decisions_on[event.delivery]) and decisions[-1].action == "accept":
+            decisions[-1].overridden.update(overridden)
         used = self.manifests[event.delivery.source]
         if not used or used[-1][1] != event.manifest:
-            used.append((at, event.manifest))
+            used.append((record.at, event.manifest))
 
-    def _note_decision(self, event: Decided, at: datetime) -> None:
-        said = {"action": event.action, "by": event.by, "reason": event.reason, "os_user": event.os_user}
-        self.decisions[event.delivery].append(identify(event.delivery) | said | {"at": at.isoformat()})
+    def _note_decision(self, event: Decided, record: Record) -> None:
+        said = (event.delivery.source, event.action, event.by, event.reason, event.os_user)
+        if (command := (record.batch_id, *said)) not in self._by_command:
+            self._by_command[command] = Decision(*said, record.at)
+            self.decisions.append(self._by_command[command])
+        self._by_command[command].deliveries.append(event.delivery)
+        self.decisions_on[event.delivery].append(self._by_command[command])

@@ -6,24 +6,29 @@ from datetime import UTC, date, datetime
 
 from landing.facts.catalogue import DELIVERY_FACTS, SOURCE_FACTS
 from landing.facts.outcome import Outcome, SourceOutcome, describe_deliveries, describe_source
+from landing.facts.source import missing_days
 from landing.ledger import DeliveryId, Ledger
 from landing.manifest import Manifest
+from landing.report.calendar import tell_calendar
 from landing.report.changes import manifest_changes
 from landing.report.columns import empty_values, open_questions, personal_data
 from landing.report.deliveries import tell_delivery, total
+from landing.report.findings import list_actions, list_warnings
 from landing.report.history import History, Json
 from landing.report.period import Period
-from landing.report.verdict import give_verdict, list_actions, list_warnings
+from landing.report.trends import tell_trend
+from landing.report.verdict import give_verdict
 from landing.version import VERSION
 
 
 def build_model(ledger: Ledger, manifests: Mapping[str, Manifest], period: Period) -> Json:
+    manifests = dict(sorted(manifests.items()))
     history = History(ledger, manifests)
     told = _tell_deliveries(ledger, manifests, period, history)
     listed = [delivery for delivery, in_period in told if in_period]
     status = Outcome(sources=[describe_source(ledger, each) for each in manifests.values()], head=ledger.state.head)
-    sources = _tell_sources(ledger, manifests, status.sources, listed)
-    actions = list_actions(sources, (each for each in told if each[0]["status"] in ("rejected", "waiting")))
+    sources = _tell_sources(ledger, manifests, status.sources, listed, period)
+    actions = list_actions(sources, (d for d, _ in told), period)
     warnings, totals = list_warnings(sources, listed), total(listed)
     questions = [q for name, source in sources.items() for q in open_questions(manifests[name], source["empty_values"])]
     return status.to_json() | {
@@ -69,21 +74,32 @@ def _tell_deliveries(
 
 
 def _tell_sources(
-    ledger: Ledger, manifests: Mapping[str, Manifest], outcomes: Sequence[SourceOutcome], listed: Sequence[Json]
+    ledger: Ledger,
+    manifests: Mapping[str, Manifest],
+    outcomes: Sequence[SourceOutcome],
+    listed: Sequence[Json],
+    period: Period,
 ) -> dict[str, Json]:
     by_source = defaultdict(list)
     for delivery in listed:
         by_source[delivery["source"]].append(delivery)
-    return {o.source: _tell_source(ledger, manifests[o.source], o, by_source[o.source]) for o in outcomes}
+    return {o.source: _tell_source(ledger, manifests[o.source], o, by_source[o.source], period) for o in outcomes}
 
 
-def _tell_source(ledger: Ledger, manifest: Manifest, outcome: SourceOutcome, listed: Sequence[Json]) -> Json:
+def _tell_source(
+    ledger: Ledger, manifest: Manifest, outcome: SourceOutcome, listed: Sequence[Json], period: Period
+) -> Json:
+    calendar = tell_calendar(ledger, manifest, period)
     return outcome.to_json() | {
         "ok": outcome.ok,
         "owner": manifest.owner,
         "description": manifest.description,
         "files": manifest.files,
         "schema_version": manifest.version,
+        "dated": bool(manifest.business_date),
+        "missing_days": [day.isoformat() for day in missing_days(ledger, manifest)],
+        "calendar": calendar,
+        "trend": tell_trend(listed, calendar, dated=bool(manifest.business_date)),
         "totals": total(listed),
         "deliveries_outside_period": len(ledger.state.of(manifest.source).deliveries) - len(listed),
         "empty_values": empty_values(ledger, manifest, listed),
@@ -97,14 +113,14 @@ def _with_verdict(source: Json, *findings: Sequence[Json]) -> Json:
 
 
 def _decisions(ledger: Ledger, history: History, period: Period) -> list[Json]:
-    """Those made in the period, or about one of its deliveries. Oldest first."""
-    found = [
-        decision
-        for delivery, decisions in history.decisions.items()
-        for decision in decisions
-        if ledger.state.delivery(delivery).day in period or _day(decision["at"]) in period
+    """Those made in the period, or about one of its days. Oldest first."""
+    return [
+        decision.to_json()
+        for decision in history.decisions
+        if decision.at.astimezone(UTC).date() in period
+        or (decision.day and decision.day in period)
+        or any(ledger.state.delivery(delivery).day in period for delivery in decision.deliveries)
     ]
-    return sorted(found, key=lambda decision: datetime.fromisoformat(decision["at"]))
 
 
 def _changes(

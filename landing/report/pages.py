@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import cache
 from importlib.resources import files
@@ -11,15 +11,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from landing.facts.wording import count
-from landing.report import terms
+from landing.report import charts, months, terms
 from landing.report.escaping import html, html_message, markdown, markdown_message, visible_name
 from landing.report.history import Json
-from landing.report.selection import Room, Selection
+from landing.report.selection import Room, Selection, is_notable
 from landing.storage import sha256
 
 MAX_BYTES = 5_000_000
 
-_ESCAPES = {"html": html, "md": markdown}
+_ESCAPES: dict[str, Callable[[str], str]] = {"html": html, "md": markdown}
 _MESSAGES = {"html": html_message, "md": markdown_message}
 
 
@@ -48,8 +48,11 @@ def _environment(form: str) -> Environment:
         keep_trailing_newline=True,
     )
     environment.filters |= {"name": visible_name, "number": "{:,}".format, "counted": count, "moment": _moment}
-    environment.filters |= {"title_of": _title_of, "by_owner": _by_owner, "folded": _folded, "message": _MESSAGES[form]}
-    environment.globals |= {"terms": terms, "style": _style}
+    environment.filters |= {"title_of": _title_of, "day_of": _day_of, "by_owner": _by_owner, "message": _MESSAGES[form]}
+    environment.filters |= {"sorted_facts": _sorted_facts, "figure": charts.figure}
+    environment.tests["notable"] = is_notable
+    environment.globals |= {"terms": terms, "style": _style, "charts": charts.charts, "marks": charts.marks}
+    environment.globals |= {"months": months.months, "days_in_state": months.days_in_state}
     return environment
 
 
@@ -67,6 +70,10 @@ def _title_of(delivery: Json) -> str:
     return visible_name(delivery["file"]) + (f" (version {delivery['version']})" if delivery["version"] > 1 else "")
 
 
+def _day_of(delivery: Json) -> str:
+    return f"{'business date' if delivery['business_date'] else 'landed'} {delivery['day']}"
+
+
 def _by_owner(entries: Iterable[Json]) -> list[tuple[str, list[Json]]]:
     found = defaultdict(list)
     for entry in entries:
@@ -74,10 +81,15 @@ def _by_owner(entries: Iterable[Json]) -> list[tuple[str, list[Json]]]:
     return [*found.items()]
 
 
-def _folded(facts: Iterable[Json]) -> list[Json]:
-    """Facts that were skipped for the same reason share a line."""
-    lines: dict[object, Json] = {}
-    for fact in facts:
-        key = (fact["message"],) if fact["status"] == "skip" else fact["name"]
-        lines[key] = fact | {"name": f"{lines[key]['name']}, {fact['name']}"} if key in lines else fact
-    return [*lines.values()]
+def _sorted_facts(delivery: Json) -> tuple[list[Json], list[Json], list[Json]]:
+    """Those to read, those that passed, and those not checked, of which all with one reason share a line."""
+    to_read, passed, skipped = [], [], defaultdict(list)
+    for fact in delivery["facts"]:
+        if fact["status"] == "skip":
+            skipped[fact["message"]].append(fact["name"])
+        elif fact["status"] == "pass":
+            passed.append(fact)
+        else:
+            to_read.append(fact | {"status": "overridden"} if fact["name"] in delivery["overridden"] else fact)
+    unchecked = [{"name": ", ".join(names), "status": "skip", "message": why} for why, names in skipped.items()]
+    return to_read, passed, unchecked

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 from landing.report.history import Json
 
 _URGENCY = {"rejected": 0, "waiting": 1}
 _SETTLED = len(_URGENCY)
+_MOST_MONTHS = 15
 
 
 @dataclass(frozen=True)
@@ -18,9 +19,14 @@ class Room:
     """Deliveries shown at all."""
     entries: int = 200
     """Of any other list."""
+    months: int = 240
+    """Of all calendars together."""
 
     def halved(self) -> "Room":
-        return Room(self.detailed // 2, self.listed // 2, max(self.entries // 2, 1))
+        return Room(*(max(limit // 2, 1) for limit in astuple(self)))
+
+    def months_each(self, sources: int) -> int:
+        return min(max(self.months // sources, 1), _MOST_MONTHS)
 
 
 class Selection:
@@ -39,9 +45,17 @@ class Selection:
         return self._anchors.get(_key(delivery))
 
 
+def is_notable(delivery: Json) -> bool:
+    """Whether there is more to tell than that it passed. A reload alone is not, since it touches every delivery."""
+    decided = any(decision["action"] != "reload" for decision in delivery["decisions"])
+    return decided or delivery["status"] in _URGENCY or bool(delivery["failed"] or delivery["warned"])
+
+
 def _by_claim_to_room(deliveries: Sequence[Json]) -> list[Json]:
     """Sources take turns, so that a busy one does not crowd out the others."""
-    notable_first = sorted(_newest_first(deliveries), key=lambda d: (_urgency(d), not d["decisions"], not d["warned"]))
+    notable_first = sorted(
+        _newest_first(deliveries), key=lambda d: (_urgency(d), not d["overridden"], not is_notable(d))
+    )
     turns = [(turn, d) for each in _by_source(notable_first).values() for turn, d in enumerate(each)]
     return [delivery for _, delivery in sorted(turns, key=lambda pair: (_urgency(pair[1]), pair[0]))]
 

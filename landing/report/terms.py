@@ -1,15 +1,16 @@
 """The fixed words of the report, which its HTML and Markdown forms share."""
 
 NO_OWNER = "No owner named"
-DAY = "Landed"
-"""What `Delivery.day` is, as a heading."""
 
 LABELS = {
     "pass": "Passed",
     "warn": "Warning",
     "fail": "Failed",
     "skip": "Not checked",
+    "overridden": "Overridden",
     "failing": "Failed",
+    "missing": "Missing",
+    "stale": "Out of date",
     "accepted": "Accepted",
     "rejected": "Rejected",
     "waiting": "Waiting",
@@ -18,11 +19,41 @@ LABELS = {
     "withdrawn": "Withdrawn",
     "accept": "Accepted",
     "withdraw": "Withdrawn",
+    "reload": "Read again",
+    "waive": "Waived",
+}
+
+DAYS = {
+    "received": ("✓", "Received"),
+    "late": ("L", "Late"),
+    "rejected": ("✕", "Rejected"),
+    "waiting": ("…", "Waiting"),
+    "missing": ("M", "Missing"),
+    "waived": ("W", "Waived"),
+    "holiday": ("H", "Holiday"),
+    "not_yet_due": ("○", "Not yet due"),
+}
+"""The sign and the word for each state of a day."""
+DAYS_TO_NAME = ("late", "rejected", "waiting", "missing", "waived")
+SIGNS = {"rejected": "✕", "missing": "M", "warn": "!"}
+MEASURES = {
+    "rows_in_bronze": "Rows in bronze",
+    "bad_rows_percent": "Bad rows, % of those read",
+    "gaps_per_100_rows": "Empty values per 100 rows",
+}
+TREND_BY = {
+    "business_date": "By business date.",
+    "delivery": "By delivery, in the order of the day of landing and then of the file's name.",
 }
 
 GLOSSARY = {
     "Source": "One feed of files from a supplier.",
     "Delivery": "One version of one file.",
+    "Business date": "The day that a delivery's data is about, which may be before the day on which it landed.",
+    "Late": "Accepted, but landed after the day's deadline. It does not change the verdict.",
+    "Waived": "Someone has recorded that an expected day will not come.",
+    "Overridden": "A fact failed, and someone accepted the delivery all the same, with a recorded reason.",
+    "Read again": "Accepted deliveries were loaded anew from raw, under a changed manifest.",
     "Manifest": "The written description of what a source should send, and of what its values mean.",
     "Fact": "One check, with its result and evidence. A failed fact rejects the delivery; a warning does not.",
     "Raw": "The copy of each file as it arrived, byte for byte. It is never changed or deleted.",
@@ -42,14 +73,19 @@ HOW_A_REJECTION_CLOSES = (
     "A rejected file is kept in raw, and none of its rows are in bronze. It is settled by a corrected file, a "
     "corrected manifest, or a recorded decision to accept or withdraw it."
 )
-WARNINGS = "A warning is worth a look, but it kept no delivery out of bronze."
+WARNINGS = "These are worth a look, but keep no delivery out of bronze."
+NO_EXPECT = "The manifest names no expected days, so no day can be late or missing."
+NO_DATE = "no business date, and cannot be placed in the calendar or the trends."
+BACKFILLED = "already overdue when this source's first file landed, as in a backfill."
+NO_DECISION = "Nobody has overridden a fact, withdrawn or reloaded a delivery, or waived a day"
+EVIDENCE = "What the verdict rests on: each source with its deliveries, then the manifests' changes and a glossary."
 GAPS_COUNTED = "Cells are counted in this report's accepted deliveries."
 UNDECLARED = "The manifest does not say, so these are treated as personal."
 WHY_KEEP_THE_HEAD = (
     "Keep this digest away from the data, for example on the signed copy: it seals every record so far, so a ledger "
     "that is later rewritten or rolled back will no longer contain it."
 )
-BASIS = "This report is made from the ledger and the manifests. It does not read the stored files again."
+BASIS = "This report is made from the ledger and the manifests. It does not check the stored files for damage."
 FOR_THE_REST = "The JSON form of this report has everything; a shorter period shows more here."
 ATTESTATION = "I have read this report, with its verdict, the matters that need action and the open questions."
 SIGNATURE_LINES = ("Name", "Role", "Date", "Signature", "Remarks")

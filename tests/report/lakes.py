@@ -12,14 +12,16 @@ from landing.report import render
 from landing.storage import Content, open_store, sha256
 
 START = datetime(2026, 3, 1, 6, tzinfo=UTC)
+DATED = {"files": "feed/{day}_*.csv", "business_date": "day"}
+DAY_COLUMN = {"name": "day", "type": "date", "from": "path"}
 
 
 def ledger_of(site, at=START):
     return Ledger(open_store(site.lake), lambda: at)
 
 
-def report(site, form, *sources, **period):
-    return render(ledger_of(site), site.project.manifests(*sources), form, **period)
+def report(site, form, *sources, at=START, **period):
+    return render(ledger_of(site, at), site.project.manifests(*sources), form, **period)
 
 
 def model(site, *sources, **period):
@@ -36,7 +38,7 @@ def decide(site, file, action, by="Data office", reason="Sent by mistake.", at=S
     ledger.commit()
 
 
-def record(ledger, manifest, file, status="accepted", message=None, rows=None):
+def record(ledger, manifest, file, status="accepted", message=None, rows=None, day=None):
     """Draft a delivery's landing and judgement. Without a message, each fact's evidence is its claim."""
     delivery, seal, at = DeliveryId(manifest.source, file, 1), sha256(file.encode()), ledger.clock()
     facts = [Fact.passed(name, message or claim) for name, claim in DELIVERY_FACTS.items()]
@@ -46,7 +48,8 @@ def record(ledger, manifest, file, status="accepted", message=None, rows=None):
     raw = RawCopy(f"raw/{manifest.source}/{at:%Y/%m/%d}/{seal[:32]}/{file}", Content(50_000, seal[32:], seal))
     ledger.create_lake()
     ledger.draft(Landed(delivery, raw, modified_at=at, landed_at=at))
-    ledger.draft(Judged(delivery, status, ledger.keep_manifest(manifest), "1.0.0", "batch", at, rows, tuple(facts)))
+    ledger.keep_manifest(manifest)
+    ledger.draft(Judged(delivery, status, manifest.digest, "1.0.0", "batch", at, rows, tuple(facts), business_date=day))
 
 
 class Page(HTMLParser):

@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from landing.ledger import Waived
 from landing.report import FORMS
 from landing.report.escaping import html_message, markdown, markdown_message
 from tests.manifests import col
 from tests.projects import Site
-from tests.report.lakes import Page, decide, ledger_of, page, record, report
+from tests.report.lakes import START, Page, decide, ledger_of, page, record, report
 
 MARKUP = [
     "<img src=x><script>a</script>",
@@ -27,6 +28,8 @@ def fill(site, text):
     ledger = ledger_of(site)
     record(ledger, site.project.manifests()["feed"], f"feed/{text}.csv", "rejected", f'"{text}"')
     record(ledger, site.project.manifests()["feed"], f"feed/{text}.txt")
+    record(ledger, site.project.manifests()["feed"], f"feed/{text}.tsv")
+    ledger.draft(Waived("feed", START.date(), text, text, text))
     ledger.commit()
     decide(site, f"feed/{text}.txt", "withdraw", by=text, reason=text)
     column = col(text, pii=True, empty_means=text, null_markers={text: text})

@@ -3,9 +3,9 @@ from datetime import date, timedelta
 import pytest
 
 from landing.errors import UsageError
-from landing.ledger import Fact, Rows
+from landing.ledger import Decided, DeliveryId, Fact, Rows
 from tests.manifests import col
-from tests.report.lakes import START, decide, ledger_of, model, record, report, run_on
+from tests.report.lakes import START, decide, ledger_of, model, page, record, report, run_on
 
 COLUMNS = [col("id", "int", pii=False), col("note", pii=False)]
 GOOD, BAD = "id,note\n1,a\n2,b\n", "id,note\n1,a\nx,b\n"
@@ -54,6 +54,16 @@ def test_a_failing_fact_of_a_source_needs_action(site, monkeypatch):
     assert [(action["kind"], action["facts"][0]["message"]) for action in told["actions"]] == [("failing", "Late.")]
 
 
+def test_a_stale_source_needs_action(site):
+    site.manifest(COLUMNS, freshness="26h")
+    site.put(GOOD)
+    run_on(site, 1)
+    assert model(site)["actions"] == []
+    told = model(site, at=START + timedelta(days=2))
+    assert [action["kind"] for action in told["actions"]] == ["stale"]
+    assert told["verdict"]["summary"].startswith("1 source is out of date.")
+
+
 def test_a_period_is_inclusive_and_hides_no_rejection(site):
     site.manifest(COLUMNS)
     for day in (1, 2, 3, 4):
@@ -61,7 +71,7 @@ def test_a_period_is_inclusive_and_hides_no_rejection(site):
         run_on(site, day)
     told = model(site, since=date(2026, 3, 2), until=date(2026, 3, 3))
     assert [delivery["file"] for delivery in told["deliveries"]] == ["feed/2.csv", "feed/3.csv"]
-    assert [(action["file"], action["in_period"]) for action in told["actions"]] == [("feed/1.csv", False)]
+    assert [(action["file"], action["outside_period"]) for action in told["actions"]] == [("feed/1.csv", 1)]
     assert not told["ok"]
     assert "1 outside this period" in told["verdict"]["summary"]
     assert told["sources"][0]["deliveries_outside_period"] == 2
@@ -155,6 +165,38 @@ def test_a_decision_belongs_to_its_own_day_and_to_its_deliverys(site):
     days = [date(2026, 3, day) for day in (1, 2, 3)]
     assert [len(model(site, since=day, until=day)["decisions"]) for day in days] == [1, 0, 1]
     assert model(site)["ok"]
+
+
+def test_an_override_is_told_apart_from_a_warning_and_outlasts_a_reload(site):
+    site.load(COLUMNS, BAD + "3,\n")
+    site.project.accept("feed", "feed/a.csv", by="Data office", reason="One test row.")
+    site.manifest(COLUMNS, owner="crm")
+    site.project.reload("feed", by="Data office", reason="A new owner.")
+    told = model(site)
+    assert told["verdict"]["headline"] == "Passed, with overrides"
+    assert (told["deliveries"][0]["overridden"], told["deliveries"][0]["warned"]) == (["types"], ["null_semantics"])
+    assert [warning["kind"] for warning in told["warnings"]] == ["overridden", "warn"]
+    assert [(each["action"], each["overridden"]) for each in told["decisions"]] == [
+        ("accept", ["types"]),
+        ("reload", []),
+    ]
+    for form in ("html", "md"):
+        assert all(said in page(site, form).text for said in ("Overridden: types", "in spite of failing types"))
+
+
+def test_one_command_is_one_decision_however_many_records_it_takes(site):
+    site.manifest(COLUMNS)
+    ledger = ledger_of(site)
+    for number in range(3):
+        record(ledger, site.project.manifests()["feed"], f"feed/{number}.csv")
+    ledger.commit()
+    for _ in range(2):
+        command = ledger_of(site)
+        for number in range(3):
+            command.draft(Decided(DeliveryId("feed", f"feed/{number}.csv", 1), "reload", "crm", "A fix.", "operator"))
+            command.commit()
+    assert [len(decision["deliveries"]) for decision in model(site)["decisions"]] == [3, 3]
+    assert [page(site, form).text.count("3 deliveries of feed") for form in ("html", "md")] == [2, 2]
 
 
 def test_a_retry_and_the_manifest_change_behind_it_are_told(site):

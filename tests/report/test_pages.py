@@ -7,6 +7,7 @@ from datetime import date
 import pytest
 
 from landing.facts.catalogue import DELIVERY_FACTS
+from landing.ledger import DeliveryId, Replaced
 from landing.report import FORMS, pages, render
 from tests.manifests import col
 from tests.report.lakes import Page, decide, ledger_of, model, page, record, report, run_on
@@ -33,9 +34,11 @@ def test_a_page_holds_all_that_a_reviewer_signs_for(busy, form):
     expected += [told["head"], "Signature", *DELIVERY_FACTS.values()]
     for delivery in told["deliveries"]:
         expected += [delivery[key] for key in ("file", "checksum", "sha256", "raw_path", "reconciliation")]
-        expected += [" ".join(fact["message"].replace("`", "").split()) for fact in delivery["facts"]]
+        facts = [fact for fact in delivery["facts"] if form == "html" or fact["status"] in ("fail", "warn")]
+        expected += [" ".join(fact["message"].replace("`", "").split()) for fact in facts]
     assert [each for each in expected if each not in text] == []
-    assert text.index("Action needed") < text.index("feed/bad.csv") < text.index("feed/good.csv")
+    assert text.index("Action needed") < text.index("feed/bad.csv") < text.index("Signature")
+    assert text.index("Signature") < text.index("feed/good.csv")
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -52,6 +55,18 @@ def test_a_rejection_outside_the_period_is_shown_with_its_cause(busy, form):
     text = page(busy, form, since=date(2026, 4, 1)).text
     assert all(said in text for said in ("Action needed", "feed/bad.csv", "Outside this period", "line 2, born"))
     assert "feed/good.csv" not in text
+
+
+@both_forms
+def test_a_delivery_that_was_replaced_before_it_was_judged_is_listed(site, form):
+    site.manifest(COLUMNS)
+    site.put("id,born\n1,\n")
+    site.project.land()
+    ledger = ledger_of(site)
+    record(ledger, site.project.manifests()["feed"], "feed/b.csv")
+    ledger.draft(Replaced(DeliveryId("feed", "feed/a.csv", 1), DeliveryId("feed", "feed/b.csv", 1)))
+    ledger.commit()
+    assert "The file was replaced" in page(site, form).text
 
 
 def test_html_stands_alone(busy):
@@ -96,7 +111,7 @@ def test_long_messages_cannot_make_a_page_too_large(site, form, monkeypatch):
     site.manifest(COLUMNS)
     ledger, manifest = ledger_of(site), site.project.manifests()["feed"]
     for number in range(60):
-        record(ledger, manifest, f"feed/{number}.csv", "rejected", "<" * 200)
+        record(ledger, manifest, f"feed/{number}.csv", "rejected", "<" * 600)
     ledger.commit()
     assert len(report(site, form).encode()) > 200_000
     monkeypatch.setattr(pages, "MAX_BYTES", 200_000)
