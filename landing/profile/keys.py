@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
+from math import prod
 
 import numpy as np
 import pyarrow as pa
@@ -39,14 +40,17 @@ class KeyFinder:
             return []
         filled = {name: np.concatenate(parts) for name, parts in self._parts.items() if not measures[name].missing}
 
-        def is_key(*names: str) -> bool:
-            most = np.prod([float(measures[name].distinct or 0) for name in names])
-            if most < (1 - _SKETCH_ERROR) * measures[names[0]].rows:
-                return False
-            mixed = np.sort(filled[names[0]] * _MIXER + (filled[names[1]] if names[1:] else np.uint64(0)))
-            return not (mixed[1:] == mixed[:-1]).any()
+        def may_suffice(*names: str) -> bool:
+            return prod(measures[name].distinct or 0 for name in names) >= (1 - _SKETCH_ERROR) * measures[names[0]].rows
 
-        singles = [[name] for name in filled if is_key(name)]
-        return (singles or [[*pair] for pair in combinations([*filled][:_PAIRED_COLUMNS], 2) if is_key(*pair)])[
-            :_LISTED
-        ]
+        unique = [name for name in filled if _differ(filled[name])]
+        keys = [[name] for name in unique if may_suffice(name)]
+        # A column that repeats only further down would make every pair with it look like a key.
+        pairs = combinations([name for name in filled if name not in unique][:_PAIRED_COLUMNS], 2)
+        keys = keys or [[a, b] for a, b in pairs if may_suffice(a, b) and _differ(filled[a] * _MIXER + filled[b])]
+        return keys[:_LISTED]
+
+
+def _differ(values: Hashes) -> bool:
+    ordered = np.sort(values)
+    return not (ordered[1:] == ordered[:-1]).any()

@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from landing.bronze.casts.notation import Notation, number_pattern
+from landing.facts.wording import count
+from landing.manifest import Column
 from landing.manifest.types import MAX_DECIMAL_DIGITS
 from landing.profile.draft import Proposal
 from landing.profile.evidence import Evidence
@@ -78,7 +80,7 @@ def number_proposal(name: str, seen: Evidence, marks: Marks | None, format_type:
         return Proposal.string(ask=ask)
     notation = (marks or Marks()).notation(seen.forms)
     if notation is None:
-        return _almost(seen.forms)
+        return _almost(seen.forms, marks or Marks())
     plain = [_plain(form, notation) for form in seen.forms] + [form.lstrip("-").lower() for form in seen.numbers]
     proposal = _as_code(name, plain, seen, format_type) or _as_number(name, plain)
     if notation.negative and proposal.keys["type"] != "string":
@@ -87,11 +89,15 @@ def number_proposal(name: str, seen: Evidence, marks: Marks | None, format_type:
     return proposal
 
 
-def _almost(forms: Collection[str]) -> Proposal | None:
+def _almost(forms: Counter[str], chosen: Marks) -> Proposal | None:
     if any(marks.notation(forms) for marks in _MARKS):
         return Proposal.string(ask="Are these numbers? Their marks are not those of the other columns.")
     if all(map(_WITH_UNIT.fullmatch, forms)):
         return Proposal.string(ask="Can the supplier send these numbers without a unit or currency sign?")
+    odd = {form: cells for form, cells in forms.items() if not chosen.notation([form])}
+    if 10 * sum(odd.values()) <= forms.total():
+        cells, first = count(sum(odd.values()), "cell"), Column(name="_").show(next(iter(odd), ""))
+        return Proposal.string(ask=f"Is this meant to be a number? All but {cells} are; one is {first}.")
     return None
 
 
@@ -133,7 +139,8 @@ def _as_number(name: str, plain: list[str]) -> Proposal:
         )
         return Proposal({"type": "float"}, [ask] * is_money)
     if not places and not is_money and whole <= _INT_DIGITS:
-        return Proposal({"type": "int"})
+        ask = "Are these a spreadsheet's day numbers? If so, ask the supplier for dates."
+        return Proposal({"type": "int"}, [ask] * (names_a_date(name) and set(plain) == {"9" * 5}))
     scale = max(places, _MONEY_PLACES) if places or is_money else 0
     for precision in (18, 38, MAX_DECIMAL_DIGITS):
         if whole + scale + _SPARE_DIGITS <= precision:

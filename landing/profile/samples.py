@@ -82,7 +82,7 @@ class Sample:
     def text_type(self, encoding: str) -> str:
         with self.open(probe({"encoding": encoding})) as file:
             opening = next(decoded(file), b"").lstrip()
-        if re.match(rb'\{\s*["}]', opening):
+        if re.match(rb'\{\s*["}]', opening) or self.ending.startswith((".jsonl", ".ndjson")):
             return "jsonl"
         return "json" if re.match(rb"\[\s*[]{]", opening) or self.ending.startswith(".json") else "csv"
 
@@ -96,12 +96,16 @@ class Sample:
     def likely_encoding(self) -> str:
         from charset_normalizer import from_bytes
 
-        best = from_bytes(self._telling_bytes(), cp_isolation=_ENCODINGS.split()).best()
-        if best is None:
+        usual = _ENCODINGS.split()
+        matches = from_bytes(self._telling_bytes(), cp_isolation=usual)
+        if (best := matches.best()) is None:
             raise Refused(
                 f"{self.name} is not UTF-8, nor like text in another usual encoding. Name it with --encoding."
             )
-        return best.encoding.replace("_", "-")
+        # The library breaks a tie by the alphabet, which puts cp1250 before the far more usual cp1252.
+        tied = [match for match in matches if (match.chaos, match.coherence) == (best.chaos, best.coherence)]
+        names = {name for match in tied for name in match.could_be_from_charset}
+        return next((name for name in usual if name in names), best.encoding).replace("_", "-")
 
     def _telling_bytes(self) -> bytes:
         """The lines that are not ASCII, however far down they are. UTF-16 has no such lines, and shows at once."""

@@ -8,6 +8,7 @@ from landing.errors import UsageError
 from landing.manifest import parse_manifest
 from landing.manifest.json_schema import json_schema
 from tests.manifests import col, manifest_text
+from tests.test_docs import blocks, shell
 
 
 @pytest.fixture
@@ -91,3 +92,10 @@ def test_profile_refuses_wrong_usage_and_replaces_nothing(site, call, options, s
     with pytest.raises(UsageError, match=said):
         call("profile", "inbox/feed/a.csv", "--source", "feed", *options)
     assert (site.root / "manifests/feed.yaml").read_text() == "mine"
+
+
+def test_the_manual_gives_what_it_shows(tmp_path):
+    page = ("docs/drafting.md", "From an unseen file to bronze")
+    done = shell(blocks(*page, "sh"), tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert set(blocks(*page, "text")[0].splitlines()) <= set(done.stdout.splitlines())

@@ -5,10 +5,10 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import fastavro
-import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import xlsxwriter
 
 from landing.errors import LandingError
 from landing.profile import profile
@@ -33,6 +33,7 @@ TYPES = {"fruit": "string", "kilos": "int", "picked": "date"}
         (TABLE.replace(",", "\t").replace("fig", '"fig" jam'), {"quote": "none"}),
         (TABLE.replace("\n", ",\n"), {}),
         (HEADER[:-1] + ",\n" + RECORDS, {"header": False, "skip_rows": 1}),
+        (TABLE.replace("fig", "maçã").encode("cp1252"), {"encoding": "cp1252"}),
         (TABLE.encode("utf-16"), {"encoding": "utf-16"}),
     ],
 )
@@ -150,13 +151,12 @@ def test_avro(draft):
 
 
 def test_workbook(draft):
-    workbook = openpyxl.Workbook()
-    workbook.active.append(["Read me"])
-    sheet = workbook.create_sheet("Data")
     records = [["pear", n, date(2026, 3, n)] for n in (1, 2, 3)]
-    for row in (["Harvest"], [], [*TYPES], *records, [], ["Source: the orchard"]):
-        sheet.append(row)
-    workbook.save(stream := io.BytesIO())
+    with xlsxwriter.Workbook(stream := io.BytesIO(), {"default_date_format": "yyyy-mm-dd"}) as workbook:
+        workbook.add_worksheet().write_row(0, 0, ["Read me"])
+        sheet = workbook.add_worksheet("Data")
+        for number, row in enumerate([["Harvest"], [], [*TYPES], *records, [], ["Source: the orchard"]]):
+            sheet.write_row(number, 0, row)
     drafted = draft(stream.getvalue(), ending=".xlsx")
     assert (drafted.ok, drafted.rows, drafted.types) == (True, 3, TYPES)
     assert drafted.format == {"type": "xlsx", "sheet": "Data", "footer_rows": 1}
@@ -186,3 +186,8 @@ def test_a_link_to_a_sample_is_followed(tmp_path):
     (tmp_path / "links").mkdir()
     (tmp_path / "links/b.csv").symlink_to(tmp_path / "a.csv")
     assert profile([tmp_path / "links/b.csv"], "feed").ok
+
+
+def test_a_column_that_repeats_late_is_no_key_alone_or_in_a_pair(draft, monkeypatch):
+    monkeypatch.setattr("landing.profile.keys._MOST_ROWS", 10)
+    assert draft("id,n\n" + "".join(f"{n % 20},{n % 7}\n" for n in range(60))).found.statistics.keys == []

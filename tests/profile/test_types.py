@@ -41,6 +41,7 @@ def table(cells, name="v"):
         ("yes|no|NULL", "string", "The rest is bool"),
         ("red|NULL|blue", "string", "stand for no value"),
         ("2026-03-01|1900-01-01", "date", "stand for no value"),
+        ("1|" * 20 + "1x", "string", 'one is a value shaped "9a"'),
         ("1||3", "int", "empty cell"),
         ("|", "string", "No sample has a value"),
     ],
