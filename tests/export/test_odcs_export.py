@@ -1,0 +1,237 @@
+"""There and back: an exported contract is valid, and gives the same manifest unless it is edited."""
+
+import json
+import tempfile
+from importlib.resources import files
+from pathlib import Path
+from typing import get_args
+
+import jsonschema
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydantic import create_model
+
+from landing.export.odcs import import_contract, to_contract
+from landing.manifest import Column, Manifest, load_manifests, parse_manifest
+from landing.manifest.loader import read_manifest
+from landing.manifest.scalars import Section
+from tests.manifests import col, manifest
+from tests.test_docs import ROOT
+
+STANDARD = jsonschema.Draft201909Validator(
+    json.loads((files("open_data_contract_standard") / "schema.json").read_text())
+)
+
+# No one format takes every key.
+EVERY_KEY = [
+    r"""
+source: 1-feed
+version: 02.1.0
+owner: NO
+description: "null"
+files: "./feed/F_{day}_*.csv"
+pii: yes
+bronze: delta
+format:
+  {type: csv, encoding: cp1252, delimiter: tab, quote: none, escape: "\\", header: false, skip_rows: 1, footer_rows: 2,
+   preamble: 'H (?P<branch>\w+)', trailer: 'T (?P<rows>\d+)', decimal: ",", thousands: " ", unquoted_empty: missing,
+   member: "*.csv"}
+limits: {record_size: 1MiB, columns: 50, nesting: 5, expansion: 10, expansion_after: 1GB}
+control: "{name}.sha256"
+wait: 1h 30m
+settle: 250ms
+redelivery: replace
+duplicates: skip
+extra_columns: keep
+max_bad_rows: 0.10%
+rows: {min: 010, max: 1000}
+key: [n, id]
+rules:
+  - {name: a, sql: " n > 0 -- (why)\n", description: Positive., severity: block}
+  - {name: b, sql: "sum(fee) = 0", aggregate: true}
+sequence: {column: n, per: [branch]}
+near_duplicates: {same: [day], similar: [id], similarity: 0.85}
+severity: {unique: block, constraints: warn}
+kind: snapshot
+business_date: day
+identity: [day]
+freshness: {within: 1d 2h 500ms, column: at}
+expect: {days: [mon, thu], by: "07:00", timezone: Europe/London, lag_days: 1, since: 2026-03-02, until: 2027-01-01,
+  except: [2026-04-03]}
+open_questions: ["Why?"]
+columns:
+  - {name: day, type: date, from: path, formats: ["%Y%m%d"], pii: false, min: 2026-01-01, forbidden: [1900-01-01]}
+  - {name: branch, from: preamble, allowed: [NO, "007", "1e3", "", "~"], references: other.a b}
+  - {name: id, description: The id., aliases: [ID no], nullable: false, unique: true, masked: true, pattern: "a|b",
+     min_length: 1, max_length: 9, empty_means: None., null_markers: {n/a: Not asked.}, min_complete: 99.90%}
+  - {name: n, type: int, optional: true, nullable: false, min: 007, allowed: [+7, 8], negative: brackets,
+     references: 1-feed.n}
+  - {name: fee, type: "decimal( 38, 20)", implied_scale: 2, min: 0.50, max: 1.00000000000000000001}
+  - {name: ratio, type: float, min: -inf, max: 1e20, allowed: [nan, 1]}
+  - {name: at, type: timestamp, timezone: Europe/Berlin, formats: ["%d.%m.%Y %H:%M", epoch_s], max: 2030-01-01 00:00}
+  - {name: ok, type: bool, true_values: [J], false_values: [N], allowed: [TRUE]}
+""",
+    "{source: b, files: b, format: {type: jsonl, tombstones: keep}, columns: [{name: a, type: json, path: x.y}]}",
+    "{source: c, files: c, format: {type: fixed}, rows: {}, columns: [{name: a, type: time(9), width: 8}]}",
+    "{source: d, files: d, format: {type: xlsx, sheet: 2026}, columns: [{name: a, type: local_timestamp(9)}]}",
+    "{source: e, files: e, format: {type: avro}, rules: [], columns: [{name: a, type: native}]}",
+]
+
+
+def imported(contract):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "contract.yaml")
+        path.write_text(contract if isinstance(contract, str) else yaml.safe_dump(contract), "utf-8")
+        done = import_contract(path, Path(folder, "manifests"))
+        return read_manifest(*done.paths), done.not_carried
+
+
+def assert_there_and_back(original, validate=True):
+    contract = to_contract(original)
+    if validate:
+        STANDARD.validate(yaml.safe_load(contract))
+    back, not_carried = imported(contract)
+    assert (back.model_dump(), not_carried) == (original.model_dump(), [])
+
+
+def keys_of(section):
+    for name, field in section.model_fields.items():
+        yield section, name
+        for hint in (field.annotation, *get_args(field.annotation)):
+            if isinstance(hint, type) and issubclass(hint, Section):
+                yield from keys_of(hint)
+
+
+def keys_set(value):
+    if isinstance(value, Section):
+        for name in value.model_fields_set:
+            yield from [(type(value), name), *keys_set(getattr(value, name))]
+    elif isinstance(value, tuple):
+        yield from (key for item in value for key in keys_set(item))
+
+
+def test_the_manifests_here_use_every_key():
+    assert {*keys_of(Manifest)} - {key for text in EVERY_KEY for key in keys_set(parse_manifest(text))} == set()
+
+
+@pytest.mark.parametrize(
+    "original",
+    [*map(parse_manifest, EVERY_KEY), *load_manifests(ROOT / "manifests").values()],
+    ids=lambda original: original.source,
+)
+def test_a_contract_is_valid_and_gives_its_manifest_back(original):
+    assert_there_and_back(original)
+
+
+def test_a_key_that_is_added_later_needs_no_change_here(monkeypatch):
+    column = create_model("Column", __base__=Column, unit=(str, ""))
+    later = create_model("Manifest", __base__=Manifest, keep=(dict[str, int], {}), columns=(tuple[column, ...], ...))
+    for module in ("landing.manifest.loader", "landing.export.odcs.drafts"):
+        monkeypatch.setattr(f"{module}.Manifest", later)
+    back, _ = imported(to_contract(manifest([col("a", unit="kg")], keep={"years": 7})))
+    assert (back.keep, back.columns[0].unit) == ({"years": 7}, "kg")
+
+
+AWKWARD = ["null", "~", "NO", "007", "1e3", "<<", "=", " a ", "a: b", "- a", "#", "\x85", "\u2028", "a\n", "a.b", "{x}"]
+texts = st.sampled_from(AWKWARD) | st.text(min_size=1, max_size=8)
+flags = st.sampled_from(["true", "False", "yes", "0"])
+shares = st.decimals(0, 100, places=3).map("{}%".format)
+durations = st.from_regex(r"[0-9]{1,3}(\.5)?(ms|s|m|h|d)", fullmatch=True)
+VALUES = {
+    "string": texts,
+    "int": st.integers(-(2**63), 2**63 - 1).map(str),
+    "float": st.floats(allow_nan=False).map(str),
+    "decimal(27,9)": st.decimals(-(10**17), 10**17, places=9).map(str),
+    "date": st.dates().map(str),
+    "local_timestamp": st.datetimes().map(str),
+    "time": st.times().map(str),
+}
+
+
+@st.composite
+def columns(draw, number):
+    type = draw(st.sampled_from([*VALUES]))
+    keys = dict.fromkeys(("optional", "pii", "nullable", "unique", "masked"), flags)
+    keys |= dict.fromkeys(("allowed", "forbidden"), st.lists(VALUES[type], min_size=1, max_size=3))
+    keys |= {"description": texts, "null_markers": st.dictionaries(texts, texts, max_size=2), "min_complete": shares}
+    keys["references"] = texts.map("other.{}".format)
+    if type == "string":
+        keys["pattern"] = st.sampled_from(["a", "^a$", "(a)|(b)", "^(?:a)$", "(?i)a", r"[)\]]\$", "(?=a)a"])
+    else:
+        keys[draw(st.sampled_from(["min", "max"]))] = VALUES[type]
+    return col(f"{number}{draw(texts)}|", type, **draw(st.fixed_dictionaries({}, optional=keys)))
+
+
+@st.composite
+def manifests(draw):
+    chosen = [draw(columns(number)) for number in range(draw(st.integers(1, 3)))]
+    rule = st.fixed_dictionaries({"name": texts, "sql": texts}, optional={"aggregate": flags, "description": texts})
+    keys = {
+        "owner": texts,
+        "description": texts,
+        "pii": flags,
+        "freshness": durations,
+        "key": st.permutations([column["name"] for column in chosen]),
+        "rules": st.lists(rule, max_size=2, unique_by=lambda rule: rule["name"]),
+        "rows": st.fixed_dictionaries({}, optional={"min": st.integers(0, 5), "max": st.integers(5, 9)}),
+    }
+    body = {"source": "feed", "files": "*", "columns": chosen} | draw(st.fixed_dictionaries({}, optional=keys))
+    return parse_manifest(yaml.safe_dump(body))
+
+
+@settings(max_examples=100)
+@given(manifests())
+def test_any_manifest_comes_back(original):
+    assert_there_and_back(original, validate=len(original.columns) == 1)  # The validator is slow.
+
+
+@pytest.fixture
+def contract():
+    return yaml.safe_load(to_contract(parse_manifest(EVERY_KEY[0])))
+
+
+def properties(contract):
+    return {each["name"]: each for each in contract["schema"][0]["properties"]}
+
+
+def test_the_standard_fields_say_it_without_the_custom_ones(contract):
+    for part in (contract, *properties(contract).values(), *contract["schema"][0]["quality"]):
+        part.pop("customProperties", None)
+    back, _ = imported(contract)
+    id, day = back.column("id"), back.column("day")
+    assert (back.owner, back.key, back.rows.min, back.freshness.column) == ("NO", ("n", "id"), 10, "at")
+    assert (id.nullable, id.unique, id.pattern, id.max_length, id.pii) == (False, True, "a|b", 9, True)
+    assert (day.formats, day.min, day.pii) == (("%Y%m%d",), "2026-01-01", False)
+    assert (back.column("n").allowed, back.column("n").references) == (("7", "8"), "1-feed.n")
+    assert [(rule.name, rule.aggregate) for rule in back.rules] == [("a", False), ("b", True)]
+
+
+def test_an_edit_to_a_standard_field_wins(contract):
+    found = properties(contract)
+    contract["version"] = "3.0.0"
+    contract["slaProperties"] = [{"property": "latency", "value": 2, "unit": "days"}]
+    contract["schema"][0]["quality"][1]["severity"] = "error"
+    del contract["team"], found["id"]["required"], found["n"]["logicalTypeOptions"]["minimum"]
+    found["fee"]["logicalTypeOptions"] |= {"minimum": 0.75, "maximum": 2}
+    found["ratio"] |= {"name": "share", "required": True}
+    found["ok"] |= {"logicalType": "string", "quality": []}
+    back, not_carried = imported(contract)
+    assert (back.version, back.owner, back.freshness.within.days, back.freshness.column) == ("3.0.0", "", 2, None)
+    assert (back.rules[1].severity, back.column("id").nullable, back.column("n").min) == ("block", True, None)
+    assert (back.column("fee").min, back.column("fee").max, back.column("fee").implied_scale) == ("0.75", "2", 2)
+    assert (back.column("share").nullable, back.column("share").max, back.column("ok").type) == (
+        False,
+        "1e20",
+        "string",
+    )
+    assert "1-feed, column ok, true_values: this is for bool columns, not for string" in not_carried
+
+
+def test_a_column_that_is_classified_anew_does_not_fall_back_to_shown():
+    contract = yaml.safe_load(to_contract(manifest([col("a"), col("b")], pii=False)))
+    properties(contract)["a"]["classification"] = "restricted"
+    back, not_carried = imported(contract)
+    assert [column.sensitive for column in back.columns] == [True, False]
+    assert not_carried == ["schema[feed].properties[a].classification"]
