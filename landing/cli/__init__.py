@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import click
 
-from landing.cli import contracts, custody, daily, doctor
+from landing.cli import contracts, custody, daily, doctor, exports
 from landing.errors import LandingError
 from landing.version import VERSION
 
@@ -33,7 +33,7 @@ def landing() -> None:
     """
 
 
-for command in (*daily.COMMANDS, *custody.COMMANDS, *contracts.COMMANDS, *doctor.COMMANDS):
+for command in (*daily.COMMANDS, *custody.COMMANDS, *contracts.COMMANDS, *exports.COMMANDS, *doctor.COMMANDS):
     landing.add_command(command)
 
 

@@ -12,6 +12,7 @@ from landing.cli.options import (
     decision_options,
     json_option,
     period_options,
+    scheduler_option,
     sources_argument,
     with_project,
 )
@@ -69,6 +70,7 @@ def withdraw(project: "Project", source: str, file: str, as_json: bool, **decisi
 @click.option("--dry-run", is_flag=True, help="Only say how many rows would change.")
 @decision_options
 @with_project("manifests", "lake")
+@scheduler_option
 @json_option
 def reload(project: "Project", source: str, as_json: bool, **decision: Any) -> None:
     """Read accepted deliveries again under today's manifest, on the record.
@@ -105,6 +107,7 @@ def waive(project: "Project", source: str, day: date, as_json: bool, **decision:
 @click.command()
 @sources_argument
 @with_project("lake")
+@scheduler_option
 @json_option
 def rebuild(project: "Project", sources: tuple[str, ...], as_json: bool) -> None:
     """Make bronze again from raw and the ledger.

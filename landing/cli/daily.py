@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from landing.cli.options import json_option, period_options, sources_argument, with_project
+from landing.cli.options import json_option, period_options, scheduler_option, sources_argument, with_project
 from landing.cli.output import print_json, say
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ def demo(folder: Path, as_json: bool) -> None:
 @click.command()
 @sources_argument
 @with_project("manifests", "inbox", "lake")
+@scheduler_option
 @json_option
 def run(project: "Project", sources: tuple[str, ...], as_json: bool) -> None:
     """Land and load what is new.

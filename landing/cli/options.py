@@ -25,7 +25,8 @@ def with_project(*used: str) -> Callable[[Command], Command]:
             from landing.cli.progress import progress_bar
             from landing.project import Project
 
-            command(Project(manifests, inbox, lake, progress=progress_bar()), **arguments)
+            scheduler = arguments.pop("scheduler", None)
+            command(Project(manifests, inbox, lake, scheduler=scheduler, progress=progress_bar()), **arguments)
 
         decorated: Command = with_places
         for name, said in reversed(_PLACES.items()):
@@ -37,6 +38,9 @@ def with_project(*used: str) -> Callable[[Command], Command]:
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="A Dask scheduler whose workers do the work.  [default: $LANDING_SCHEDULER]"
+)
 sources_argument = click.argument("sources", nargs=-1, metavar="[SOURCE]...")
 
 

@@ -19,7 +19,7 @@ from landing.manifest.globs import compile_glob
 from landing.pipeline.contract import require_version
 from landing.pipeline.judge import Judge
 from landing.pipeline.load import in_batches
-from landing.pipeline.run import Run, batches
+from landing.pipeline.run import Run
 from landing.pipeline.work import work_through
 from landing.pipeline.workbench import Workbench
 from landing.raw.discover import as_text
@@ -94,7 +94,7 @@ def withdraw(run: Run, decision: Decision, file: str, version: int | None) -> No
         run.ledger, decision.source, file, version, ("rejected", "waiting", "accepted", "skipped", "withdrawn")
     )
     _carry_out(
-        run, chosen, lambda todo: [*batches(todo, lambda d: 0, lambda d: d.id)], lambda bench: partial(draft, bench)
+        run, chosen, lambda todo: [*run.batches(todo, lambda d: 0, lambda d: d.id)], lambda bench: partial(draft, bench)
     )
     for id in chosen:
         for other in run.ledger.state.of(id.source).versions[id.file]:

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import partial
 from typing import NamedTuple
 
 from landing.ledger import Control, ControlLanded, Delivery, DeliveryId, Landed, Overtaken
 from landing.manifest import Manifest
-from landing.pipeline.run import Run, batches
-from landing.raw.copy import Unreadable, copy, raw_path, survey
+from landing.pipeline.run import Run
+from landing.raw.copy import Copied, CopyJob, copy_if_new
 from landing.raw.discover import Claim, as_text, wait_until_settled
 from landing.raw.seen import Seen
-from landing.storage import Changed, Content, Entry, Missing, Store
+from landing.storage import Entry, Store
 
 _MARKER_BYTES = 2
 """An empty marker may hold a line end."""
@@ -22,9 +23,12 @@ class _Arrival(NamedTuple):
     entry: Entry
     is_control: bool
 
+    @property
+    def modified_at(self) -> datetime:
+        return datetime.fromtimestamp(min(max(self.entry.modified_at, 0), _LAST_SECOND), UTC)
 
-class _Copied(NamedTuple):
-    arrival: _Arrival
+
+class _News(NamedTuple):
     after_versions: int
     event: Landed | ControlLanded
 
@@ -44,9 +48,9 @@ class Lander:
             return
         wait_until_settled((arrival.entry for arrival in arrivals), self._manifest)
         self._ledger.create_lake()
-        self._run.progress.begin(f"Landing {self._manifest.source}", 2 * sum(a.entry.size_bytes for a in arrivals))
-        for batch in batches(arrivals, lambda arrival: arrival.entry.size_bytes, lambda arrival: arrival.file.lower()):
-            self._record([copied for arrival in batch if (copied := self._copy(arrival))])
+        self._run.progress.begin(f"Landing {self._manifest.source}", sum(a.entry.size_bytes for a in arrivals))
+        for batch in self._run.batches(arrivals, lambda a: a.entry.size_bytes, lambda a: a.file.lower()):
+            self._land(batch)
         self._seen.save(claim.files.keys() | claim.controls.keys())
 
     def _unknown(self, entries: dict[str, Entry], *, is_control: bool) -> list[_Arrival]:
@@ -63,57 +67,52 @@ class Lander:
             return [control for control in source.controls.get(file.lower(), ()) if control.file == file]
         return source.versions.get(file, ())
 
-    def _record(self, copies: list[_Copied]) -> None:
+    def _land(self, batch: list[_Arrival]) -> None:
+        news = self._copy(batch)
         while True:
-            for copied in copies:
-                self._ledger.draft(copied.event)
+            for arrival in batch:
+                if arrival in news:
+                    self._ledger.draft(news[arrival].event)
             try:
                 self._ledger.commit()
                 break
             except Overtaken:
-                copies = [again for copied in copies if (again := self._recheck(copied))]
-        self._run.handled.update(copied.event.delivery for copied in copies if isinstance(copied.event, Landed))
+                # A name that gained a version starts from the inbox again, or older bytes could land on newer ones.
+                again = [a for a in news if len(self._versions(a.file, a.is_control)) != news[a].after_versions]
+                news = {arrival: news[arrival] for arrival in news.keys() - set(again)} | self._copy(again)
+        self._run.handled.update(each.event.delivery for each in news.values() if isinstance(each.event, Landed))
 
-    def _recheck(self, copied: _Copied) -> _Copied | None:
-        """A name that gained a version starts from the inbox again, or older bytes could land on top of newer ones."""
-        file, _, is_control = copied.arrival
-        return copied if len(self._versions(file, is_control)) == copied.after_versions else self._copy(copied.arrival)
+    def _copy(self, arrivals: list[_Arrival]) -> dict[_Arrival, _News]:
+        run, jobs = self._run, {self._job(arrival): arrival for arrival in arrivals}
+        reliable = {arrival for arrival in arrivals if self._seen.is_reliable(arrival.entry)}
+        work = partial(copy_if_new, self._inbox, self._ledger.store)
+        results = dict(run.workers.map(work, [*jobs], lambda job: job.entry.size_bytes, run.progress.advance))
+        news = {}
+        for job, arrival in jobs.items():
+            result = results[job]
+            if not isinstance(result, Copied):
+                (run.outcome.problems if result.is_failure else run.outcome.notices).append(as_text(result.message))
+                continue
+            if arrival in reliable:
+                self._seen.note(arrival.file, arrival.entry, result.content.sha256)
+            if result.raw:
+                source, versions = self._manifest.source, len(self._versions(arrival.file, arrival.is_control))
+                delivery = DeliveryId(source, arrival.file, versions + 1)
+                news[arrival] = _News(
+                    versions,
+                    ControlLanded(source, arrival.file, result.raw, arrival.modified_at)
+                    if arrival.is_control
+                    else Landed(delivery, result.raw, arrival.modified_at, job.now, result.extends),
+                )
+        return news
 
-    def _copy(self, arrival: _Arrival) -> _Copied | None:
-        try:
-            return self._copy_if_new(arrival)
-        except Changed:
-            self._run.outcome.notices.append(f"{arrival.file} is still being written. The next run takes it.")
-        except Missing:
-            self._run.outcome.notices.append(f"{arrival.file} vanished from the inbox before it could be copied.")
-        except Unreadable as error:
-            self._run.outcome.problems.append(as_text(str(error)))
-        return None
-
-    def _copy_if_new(self, arrival: _Arrival) -> _Copied | None:
-        file, entry, is_control = arrival
-        source, advance = self._manifest.source, self._run.progress.advance
-        versions = self._versions(file, is_control)
-        may_be_extended = [v for v in versions if isinstance(v, Delivery) and v.status != "replaced"]
-        reliable = self._seen.is_reliable(entry)
-        content, extends = survey(self._inbox, entry, may_be_extended, advance)
-        modified_at = datetime.fromtimestamp(min(max(entry.modified_at, 0), _LAST_SECOND), UTC)
-        copied = None
-        if not versions or _is_news(versions[-1], content, modified_at):
-            now = self._ledger.clock()
-            raw = copy(self._inbox, entry, content, self._ledger.store, raw_path(source, file, content, now), advance)
-            event = (
-                ControlLanded(source, file, raw, modified_at)
-                if is_control
-                else Landed(DeliveryId(source, file, len(versions) + 1), raw, modified_at, now, extends)
-            )
-            copied = _Copied(arrival, len(versions), event)
-        if reliable:
-            self._seen.note(file, entry, content.sha256)
-        return copied
-
-
-def _is_news(latest: Delivery | Control, content: Content, modified_at: datetime) -> bool:
-    """An empty marker has nothing to say but its time, so touching it is a new version."""
-    is_marker = isinstance(latest, Control) and content.size_bytes <= _MARKER_BYTES
-    return latest.raw.content != content or (is_marker and modified_at > latest.modified_at)
+    def _job(self, arrival: _Arrival) -> CopyJob:
+        versions = self._versions(arrival.file, arrival.is_control)
+        latest = versions[-1] if versions else None
+        # An empty marker has nothing to say but its time, so touching it makes a new version.
+        is_marker = arrival.is_control and arrival.entry.size_bytes <= _MARKER_BYTES
+        known = latest.raw.content if latest and not (is_marker and arrival.modified_at > latest.modified_at) else None
+        earlier = tuple(
+            (v.id.version, v.raw.content) for v in versions if isinstance(v, Delivery) and v.status != "replaced"
+        )
+        return CopyJob(self._manifest.source, arrival.file, arrival.entry, known, earlier, self._ledger.clock())

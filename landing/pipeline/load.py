@@ -8,7 +8,7 @@ from landing.ledger import Delivery, Ledger
 from landing.manifest import Manifest
 from landing.pipeline.contract import require_version
 from landing.pipeline.controls import controls_of
-from landing.pipeline.run import Run, batches
+from landing.pipeline.run import Run
 from landing.pipeline.work import work_through
 from landing.storage import Missing, digest
 
@@ -41,7 +41,7 @@ def load(run: Run, source: str, manifests: Mapping[str, Manifest]) -> None:
 def in_batches(run: Run, label: str, deliveries: Sequence[Delivery], manifest: Manifest) -> list[list[Delivery]]:
     if deliveries:
         run.progress.begin(label, sum(delivery.raw.content.size_bytes for delivery in deliveries))
-    return [*batches(deliveries, lambda d: d.raw.content.size_bytes, lambda d: manifest.identity_of(d.id.file))]
+    return [*run.batches(deliveries, lambda d: d.raw.content.size_bytes, lambda d: manifest.identity_of(d.id.file))]
 
 
 def due(ledger: Ledger, manifest: Manifest) -> list[Delivery]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from landing.ledger import Ledger, Output, Parked, Tabled
 from landing.pipeline.job import Converted, Job
-from landing.pipeline.run import Run, batches
+from landing.pipeline.run import Run
 from landing.pipeline.work import work_through
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def remake(run: Run, wanted: Callable[[], Iterable[str]]) -> None:
         stages = (
             [key for key in keys if (key.startswith("exceptions/") or _is_log(key)) == last] for last in (False, True)
         )
-        return [batch for stage in stages for batch in batches(stage, size_bytes, lambda key: key)]
+        return [batch for stage in stages for batch in run.batches(stage, size_bytes, lambda key: key)]
 
     work_through(run, plan, lambda workbench: partial(_draft, run, workbench), done.update)
 

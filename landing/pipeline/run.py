@@ -6,6 +6,7 @@ from typing import Protocol, TypeVar
 
 from landing.facts.outcome import Outcome
 from landing.ledger import DeliveryId, Ledger
+from landing.pipeline.workers import Workers
 
 BATCH_FILES = 200
 BATCH_BYTES = 256 << 20
@@ -36,6 +37,7 @@ class NoProgress:
 class Run:
     ledger: Ledger
     progress: Progress
+    workers: Workers
     outcome: Outcome = field(default_factory=Outcome)
     handled: set[DeliveryId] = field(default_factory=set)
 
@@ -45,16 +47,17 @@ class Run:
         if message not in messages:
             messages.append(message)
 
-
-def batches(items: Iterable[T], size_bytes: Callable[[T], int], group: Callable[[T], object]) -> Iterator[list[T]]:
-    """What one record covers: enough to spread its cost, little enough to lose in a crash, and no group twice."""
-    batch: dict[object, T] = {}
-    total_bytes = 0
-    for item in items:
-        if group(item) in batch or len(batch) >= BATCH_FILES or total_bytes >= BATCH_BYTES:
+    def batches(
+        self, items: Iterable[T], size_bytes: Callable[[T], int], group: Callable[[T], object]
+    ) -> Iterator[list[T]]:
+        """What one record covers: enough to spread its cost, little enough to lose in a crash, and no group twice."""
+        batch: dict[object, T] = {}
+        total_bytes = 0
+        for item in items:
+            if group(item) in batch or len(batch) >= BATCH_FILES or total_bytes >= BATCH_BYTES * self.workers.width:
+                yield [*batch.values()]
+                batch, total_bytes = {}, 0
+            batch[group(item)] = item
+            total_bytes += size_bytes(item)
+        if batch:
             yield [*batch.values()]
-            batch, total_bytes = {}, 0
-        batch[group(item)] = item
-        total_bytes += size_bytes(item)
-    if batch:
-        yield [*batch.values()]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from landing.bronze import delta
 from landing.errors import StorageError
@@ -11,7 +12,8 @@ from landing.manifest import Manifest
 from landing.pipeline.convert import convert, vacate
 from landing.pipeline.job import Converted, Job
 from landing.pipeline.run import Run
-from landing.storage import Digester
+from landing.pipeline.workers import Advance
+from landing.storage import Digester, Store
 
 
 @dataclass
@@ -30,11 +32,11 @@ class Workbench:
         self._tables: dict[str, _TableChange] = {}
 
     def convert(self, jobs: Sequence[Job]) -> dict[Job, Converted]:
-        for job in jobs:
-            if job not in self._converted:
-                converted = convert(job, self._store, self._store.begin, self._run.progress.advance)
-                self._converted[job] = converted
-                self.hold(converted.bronze, converted.quarantine)
+        todo = [job for job in dict.fromkeys(jobs) if job not in self._converted]
+        work, advance = partial(_convert, self._store), self._run.progress.advance
+        for job, converted in self._run.workers.map(work, todo, lambda job: job.raw.content.size_bytes, advance):
+            self._converted[job] = converted
+            self.hold(converted.bronze, converted.quarantine)
         return {job: self._converted[job] for job in jobs}
 
     def hold(self, *files: Parked | None) -> None:
@@ -103,6 +105,10 @@ class Workbench:
             for key in filter(None, (converted.scratch_key for converted in self._converted.values())):
                 self._store.remove_scratch(key)
         self._converted, self._parked, self._tables = {}, [], {}
+
+
+def _convert(lake: Store, job: Job, advance: Advance) -> Converted:
+    return convert(job, lake, lake.begin, advance)
 
 
 def _split(key: str) -> tuple[str, str]:

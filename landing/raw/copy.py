@@ -1,6 +1,6 @@
 """One inbox file into raw: read once to learn what it is, and again to copy it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import datetime
 from pathlib import PurePosixPath
@@ -9,35 +9,69 @@ from typing import NamedTuple
 import xxhash
 
 from landing.errors import StorageError
-from landing.ledger import Delivery, RawCopy
+from landing.ledger import RawCopy
 from landing.storage import Changed, Content, Digester, Entry, KeyTaken, Missing, Store, Unavailable
 from landing.storage.digests import CHUNK_BYTES
 
 _LONGEST_NAME_BYTES = 255
 
 
-class Unreadable(StorageError):
-    """One inbox file cannot be read. The others still can."""
+class CopyJob(NamedTuple):
+    source: str
+    file: str
+    entry: Entry
+    known: Content | None
+    """Bytes that are no news under this name."""
+    earlier: tuple[tuple[int, Content], ...]
+    """The versions that it might start with."""
+    now: datetime
 
 
-class Surveyed(NamedTuple):
+class Copied(NamedTuple):
     content: Content
     extends: tuple[int, ...]
+    raw: RawCopy | None
+    """None if the bytes were no news."""
 
 
-def survey(inbox: Store, entry: Entry, earlier: Sequence[Delivery], advance: Callable[[int], None]) -> Surveyed:
-    """The file's digests, and which of these earlier versions it starts with."""
-    sizes = sorted({delivery.raw.content.size_bytes for delivery in earlier} - {0}, reverse=True)
+class Left(NamedTuple):
+    """Why a file was left for the next run. The others still land."""
+
+    message: str
+    is_failure: bool = False
+
+
+class _Unreadable(StorageError):
+    """A failure of one inbox file, as against one of the lake."""
+
+
+def copy_if_new(inbox: Store, lake: Store, job: CopyJob, advance: Callable[[int], None]) -> Copied | Left:
+    try:
+        content, extends = _survey(inbox, job, advance)
+        path = raw_path(job.source, job.file, content, job.now)
+        return Copied(
+            content, extends, None if content == job.known else _copy(inbox, job.entry, content, lake, path, advance)
+        )
+    except Changed:
+        return Left(f"{job.file} is still being written. The next run takes it.")
+    except Missing:
+        return Left(f"{job.file} vanished from the inbox before it could be copied.")
+    except _Unreadable as error:
+        return Left(str(error), is_failure=True)
+
+
+def _survey(inbox: Store, job: CopyJob, advance: Callable[[int], None]) -> tuple[Content, tuple[int, ...]]:
+    """The file's digests, and which of the earlier versions it starts with."""
+    sizes = sorted({content.size_bytes for _, content in job.earlier} - {0}, reverse=True)
     digester, starts = Digester(), set()
-    for chunk in _chunks(inbox, entry):
-        advance(len(chunk))
+    for chunk in _chunks(inbox, job.entry, advance):
         while sizes and (cut := sizes[-1] - digester.size_bytes) <= len(chunk):
             digester.update(chunk[:cut])
             starts.add(digester.content())
             chunk = chunk[cut:]
             sizes.pop()
         digester.update(chunk)
-    return Surveyed(digester.content(), tuple(d.id.version for d in earlier if d.raw.content in starts))
+    return digester.content(), tuple(version for version, content in job.earlier if content in starts)
 
 
 def raw_path(source: str, file: str, content: Content, at: datetime) -> str:
@@ -50,14 +84,13 @@ def _storable(name: str) -> str:
     return data[-_LONGEST_NAME_BYTES:].decode(errors="ignore")  # The ending tells the format.
 
 
-def copy(
+def _copy(
     inbox: Store, entry: Entry, content: Content, lake: Store, path: str, advance: Callable[[int], None]
 ) -> RawCopy:
     """Raises Changed, and leaves nothing in raw, unless the bytes are the surveyed ones."""
     with closing(lake.begin(path)) as upload:
         checksum = xxhash.xxh3_128()
-        for chunk in _chunks(inbox, entry):
-            advance(len(chunk))
+        for chunk in _chunks(inbox, entry, advance):
             checksum.update(chunk)
             upload.write(chunk)
         if checksum.hexdigest() != content.xxh128:
@@ -68,19 +101,20 @@ def copy(
             return RawCopy(path, content, lake.version_id(path))
 
 
-def _chunks(inbox: Store, entry: Entry) -> Iterator[bytes]:
+def _chunks(inbox: Store, entry: Entry, advance: Callable[[int], None]) -> Iterator[bytes]:
     """The listed file's bytes. Raises Missing or Changed unless it is the same from before to after."""
     try:
         with inbox.open(entry.key, fingerprint=entry.fingerprint) as stream:
             left = entry.size_bytes
             while left and (chunk := stream.read(min(CHUNK_BYTES, left))):
                 left -= len(chunk)
+                advance(len(chunk) // 2)  # The file is read twice.
                 yield chunk
         if entry.written_at is not None:
             inbox.open(entry.key, fingerprint=entry.fingerprint).close()
     except (Missing, Changed, Unavailable):
         raise
     except StorageError as error:
-        raise Unreadable(str(error)) from None
+        raise _Unreadable(str(error)) from None
     if left:
         raise Changed(f"{entry.key} is shorter than when it was listed.")

@@ -1,0 +1,160 @@
+"""What is measured. Each workload makes its files once, races the contenders, and checks that their outputs agree."""
+
+import shutil
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+import duckdb
+import yaml
+
+from benchmarks import data
+from benchmarks.timing import Contender, race
+
+LANDING = str(Path(sys.executable).with_name("landing"))
+
+_CONSTRAINTS: dict[str, dict[str, Any]] = {
+    "op_id": {"pattern": "OP[0-9]{12}"},
+    "card_id": {"nullable": False},
+    "mcc": {"max": 9999},
+    "amount": {"min": 0},
+    "currency": {"allowed": [*data.CURRENCIES]},
+}
+
+
+@dataclass
+class Bench:
+    folder: Path
+    rows: int
+    rounds: int
+    rivals_python: str
+
+    def inbox(self, form: data.Form = "plain", rows: int = 0, files: int = 1) -> Path:
+        inbox = self.folder / f"{form}-{rows or self.rows}-{files}".replace(" ", "-")
+        if not inbox.exists():
+            shutil.rmtree(unfinished := self.folder / "unfinished", ignore_errors=True)
+            data.write(unfinished / "ops", form, rows or self.rows, files)
+            unfinished.rename(inbox)
+            time.sleep(2)  # Until the files have settled.
+        return inbox
+
+    def landing(
+        self, name: str, inbox: Path, columns: dict[str, dict[str, Any]] | None = None, **keys: Any
+    ) -> Contender:
+        home = self.folder / name
+        (home / "manifests").mkdir(parents=True, exist_ok=True)
+        described = [{"name": n, "type": kind, **(columns or {}).get(n, {})} for n, kind in data.COLUMNS.items()]
+        manifest = {"source": "ops", "files": "ops/*", "columns": described, **keys}
+        (home / "manifests/ops.yaml").write_text(yaml.safe_dump(manifest))
+        places = {"manifests": home / "manifests", "inbox": inbox, "lake": home / "lake"}
+        return Contender([LANDING, "run", *(f"--{key}={path}" for key, path in places.items())], home / "lake")
+
+    def rival(self, tool: str, inbox: Path) -> Contender:
+        home, script = self.folder / tool.replace(" ", "-"), str(Path(__file__).with_name("rivals.py"))
+        return Contender([self.rivals_python, "-P", script, tool, str(inbox / "ops"), str(home / "out")], home)
+
+
+def _summary(contender: Contender, where: str = "true") -> tuple[int, int]:
+    """The number of rows, and a sum of their hashes."""
+    files = [
+        str(path)
+        for path in (contender.out or Path()).rglob("*.parquet")
+        if not {"meta", "quarantine", "dlt-state"} & {*path.parts}
+    ]
+    types = {"string": "varchar", "int": "bigint", "timestamp": "timestamptz"}
+    values = ", ".join(f"{name}::{types.get(kind, kind)}" for name, kind in data.COLUMNS.items())
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+        connection.execute("set enable_progress_bar = false")
+        [(rows, total)] = connection.execute(
+            f"select count(*), sum(hash({values})) from read_parquet(?) where {where}", [files]
+        ).fetchall()
+    return rows, total
+
+
+def _agree(rows: int, *contenders: Contender, where: str = "true") -> None:
+    found = {_summary(contender, where) for contender in contenders}
+    if len(found) > 1 or found.pop()[0] != rows:
+        raise click.ClickException("The outputs do not agree.")
+
+
+def main(bench: Bench) -> None:
+    inbox = bench.inbox()
+    contenders = {tool: bench.rival(tool, inbox) for tool in ("DuckDB", "Polars", "dlt with Arrow")}
+    contenders["landing"] = bench.landing("main", inbox)
+    contenders["landing, five constraints and a key"] = bench.landing("keyed", inbox, _CONSTRAINTS, key=["op_id"])
+    race(f"{bench.rows:,} rows of CSV", contenders, bench.rounds)
+    _agree(bench.rows, *contenders.values())
+
+
+def dialects(bench: Bench) -> None:
+    format, dotted = {"encoding": "cp1252", "decimal": ","}, {"settled_on": {"formats": ["%d.%m.%Y"]}}
+    plain, bad = (
+        bench.landing("main", bench.inbox()),
+        bench.landing("bad", bench.inbox("bad rows"), max_bad_rows="0.2%"),
+    )
+    european = bench.landing("european", bench.inbox("european"), dotted, format=format)
+    race(
+        "Other files",
+        {"plain": plain, "semicolons, cp1252, decimal commas": european, "0.1% bad rows": bad},
+        bench.rounds,
+    )
+    _agree(bench.rows, plain, european)
+    good = f"(_source_line - 2) % {data.BAD_EVERY} <> {data.BAD_EVERY // 2}"
+    _agree(_summary(bad)[0], plain, bad, where=good)
+
+
+def jsonl(bench: Bench) -> None:
+    inbox = bench.inbox("jsonl")
+    contenders = {
+        "DuckDB": bench.rival("DuckDB", inbox),
+        "landing": bench.landing("jsonl", inbox, format={"type": "jsonl"}),
+    }
+    race("JSON Lines", contenders, bench.rounds)
+    _agree(bench.rows, *contenders.values())
+
+
+def tenfold(bench: Bench) -> None:
+    large = bench.landing("tenfold", bench.inbox(rows=10 * bench.rows))
+    race("Size", {"once": bench.landing("main", bench.inbox()), "ten times": large}, bench.rounds)
+    _agree(10 * bench.rows, large)
+
+
+def small(bench: Bench) -> None:
+    files = bench.rows // 2000
+    inbox = bench.inbox(rows=100, files=files)
+    contenders = {tool: bench.rival(tool, inbox) for tool in ("dlt", "dlt with Arrow")}
+    contenders["landing"] = bench.landing("small", inbox)
+    race(f"{files:,} files of 100 rows", contenders, bench.rounds)
+    _agree(100 * files, *contenders.values())
+
+
+def idle(bench: Bench) -> None:
+    """Start-up is an idle run on an inbox of one file."""
+    files = bench.rows // 40
+    inbox = bench.inbox(rows=1, files=files)
+    runs = {
+        "landing, start-up": bench.landing("one", bench.inbox(rows=1)),
+        "landing": bench.landing(f"idle-{files}", inbox),
+    }
+    for contender in runs.values():
+        Contender(contender.command).run()
+        contender.out = None
+    race(f"Idle at {files:,} deliveries", {"scandir": bench.rival("scandir", inbox), **runs}, bench.rounds)
+
+
+def start(bench: Bench) -> None:
+    imports = Contender([sys.executable, "-c", "import click, rich.console"])
+    race(
+        "Help",
+        {"importing click and rich": imports, "landing --help": Contender([LANDING, "--help"])},
+        3 * bench.rounds,
+    )
+
+
+WORKLOADS: dict[str, Callable[[Bench], None]] = {
+    each.__name__: each for each in (main, dialects, jsonl, tenfold, small, idle, start)
+}
