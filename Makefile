@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+DBT := .venv/dbt/bin/dbt
 
 export DAGSTER_DISABLE_TELEMETRY := 1
 
@@ -24,7 +25,13 @@ ui: $(INSTALLED)
 	cd demo && DAGSTER_HOME="$$PWD/dagster" LANDING_MANIFESTS=manifests LANDING_INBOX=inbox LANDING_LAKE=lake \
 		../$(BIN)/dagster dev -m dagster_defs --host 127.0.0.1
 
-test: $(INSTALLED)
+# dbt pins older versions of libraries that Dagster needs too, so it gets an environment of its own.
+$(DBT): examples/dbt/requirements.txt | $(INSTALLED)
+	$(PYTHON) -m venv .venv/dbt
+	.venv/dbt/bin/python -m pip install --quiet --disable-pip-version-check --only-binary :all: --requirement $<
+	touch $@
+
+test: $(INSTALLED) $(DBT)
 	$(BIN)/python -m pytest -q -n auto
 
 test-browser: $(INSTALLED)

@@ -113,7 +113,7 @@ def _open(sink: pa.NativeFile, sample: pa.Table) -> pq.ParquetWriter:
         sink,
         sample.schema,
         compression="zstd",
-        use_dictionary=[name for name in sample.column_names if _repeats(sample[name])],
+        use_dictionary=[name for name in sample.column_names if name != "_source_line" and _repeats(sample[name])],
         column_encoding={"_source_line": "DELTA_BINARY_PACKED"},
         store_decimal_as_integer=True,
         store_schema=False,

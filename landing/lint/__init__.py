@@ -11,7 +11,7 @@ from landing.errors import ManifestError, UsageError
 from landing.lint.domain_map import differences, read_domain_map
 from landing.lint.overlap import common_name
 from landing.manifest import Manifest, load_manifests
-from landing.manifest.loader import read_manifest
+from landing.manifest.loader import manifest_paths, read_manifest
 from landing.manifest.references import broken_references
 from landing.pipeline.contract import unusable_parts
 
@@ -34,7 +34,7 @@ class Lint:
 
 
 def lint(folder: Path, domain_map: Path | None = None) -> Lint:
-    paths = sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in (".yaml", ".yml"))
+    paths = manifest_paths(folder)
     manifests = _readable(paths)
     unreadable = {path.stem for path in paths} - manifests.keys()
     mistakes = _refusals(folder)

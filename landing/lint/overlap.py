@@ -4,7 +4,6 @@ Each glob is a small automaton. A breadth-first walk of both at once either find
 runs out of states, which proves that there is none.
 """
 
-import re
 import string
 import sys
 from collections import deque
@@ -13,9 +12,7 @@ from functools import cache
 from itertools import product
 from typing import Literal, NamedTuple
 
-from landing.manifest.globs import compile_glob
-
-_TOKEN = re.compile(r"\*\*/|\*\*|\{\w+\}|\[!?[^\]/]+\]|.", re.DOTALL)
+from landing.manifest.globs import compile_glob, tokens
 
 _Segment = Literal["empty", "plain", "hidden"]
 
@@ -52,7 +49,7 @@ def common_name(one: str, other: str) -> str | None:
 
 def _steps(glob: str) -> list[_Step]:
     steps = []
-    for token in _TOKEN.findall(glob):
+    for token in tokens(glob):
         if token == "**/":  # Nothing at all, or anything up to a slash.
             steps += [_Step("**", skips=3), _Step("**", repeats=True, skips=1), _Step("/")]
         elif token in ("*", "**"):

@@ -7,10 +7,15 @@ _TOKEN = re.compile(r"\*\*/|\*\*|\*|\?|\{\w+\}|\[!?[^\]/]+\]|.", re.DOTALL)
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
+def tokens(glob: str) -> list[str]:
+    """Its wildcards, captures, sets and single characters, in order."""
+    return _TOKEN.findall(glob)
+
+
 @cache
 def compile_glob(glob: str) -> re.Pattern[str]:
     """A pattern to `fullmatch` with a path relative to the inbox."""
-    return re.compile("".join(map(_translate, _TOKEN.findall(glob))), re.IGNORECASE | re.DOTALL)
+    return re.compile("".join(map(_translate, tokens(glob))), re.IGNORECASE | re.DOTALL)
 
 
 def _translate(token: str) -> str:

@@ -29,9 +29,13 @@ _EXPECTED = {
 }
 
 
+def manifest_paths(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in (".yaml", ".yml"))
+
+
 def load_manifests(folder: Path) -> dict[str, Manifest]:
     """Every manifest in the folder, referenced sources first. One error lists the mistakes of all of them."""
-    paths = sorted(p for p in folder.glob("[!.]*") if p.suffix.lower() in (".yaml", ".yml"))
+    paths = manifest_paths(folder)
     if not paths:
         raise ManifestError(f"{folder} holds no manifests. Write one <source>.yaml per source, or try `landing demo`.")
     manifests: dict[str, Manifest] = {}

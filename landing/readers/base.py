@@ -25,7 +25,7 @@ class Unacceptable(Exception):
     footer text and no library's error text, and names from the file only when most of its names match the manifest.
     """
 
-    def __init__(self, fact: Literal["readable", "header", "structure", "row_count"], message: str) -> None:
+    def __init__(self, fact: Literal["readable", "header", "structure", "types", "row_count"], message: str) -> None:
         super().__init__(message)
         self.fact = fact
 

@@ -65,9 +65,10 @@ def line_chunks(file: OpenFile) -> Iterator[bytes]:
             raise too_long("A line", limit)
     if last := b"".join(unended):
         if not last.endswith(b"\r") and not file.manifest.format.trailer:
+            trailer = "" if file.manifest.format.type == "jsonl" else " or a `format.trailer`"
             file.layout.warnings.append(
                 f"The last line ({file.layout.lines}) has no line end, so the file may be cut short. "
-                "Only a `control` file or a `format.trailer` proves that it is complete."
+                f"Only a `control` file{trailer} proves that it is complete."
             )
         yield _within_limit(last, limit)
 

@@ -62,9 +62,10 @@ class _Tally:
         self._sample = Sample()
 
     def measure(self, cells: pa.ChunkedArray) -> _Part:
+        if not any(test(cells.type) for test in _COMPARED):
+            return _Part(pa.nulls(len(cells) - cells.null_count), cells.null_count, None)
         values = _filled(cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks(), self.column)
-        is_compared = len(values) and any(test(values.type) for test in _COMPARED)
-        census = take_census(_plain(values), self._census) if is_compared else None
+        census = take_census(_plain(values), self._census) if len(values) else None
         return _Part(_plain(values), len(cells) - len(values), census)
 
     def add(self, part: _Part) -> None:

@@ -57,3 +57,8 @@ def test_a_rule_cannot_read_files(site):
     (site.root / "other.csv").write_text("a\n1\n")
     with pytest.raises(ManifestError, match="disabled"):
         judge(site, f"exists (from read_csv('{site.root}/other.csv'))")
+
+
+def test_one_row_can_break_many_rules(site):
+    site.load(COLUMNS, DATA, rules=[{"name": f"r{n}", "sql": f"credit > {n}"} for n in range(1, 7)])
+    assert site.values("_source_line", folder="exceptions") == [4] * 6
