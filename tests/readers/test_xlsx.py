@@ -205,11 +205,6 @@ def test_rows_that_do_not_fit_the_header_are_bad():
     assert result.broken[0].text == '{"A":2,"B":"b","D":"x"}'
 
 
-def test_an_undeclared_total_warns():
-    data = workbook([["a", "b"], ["x", 1], ["Total:", 1]])
-    assert "`format.footer_rows`" in reading(data, "ab").layout.warnings[0]
-
-
 def test_a_far_away_cell_costs_nothing():
     data = written('<row r="1048576"><c r="XFD1048576"><v>1</v></c></row>')
     assert "column XFD" in refusal("readable", data, "v")

@@ -41,7 +41,7 @@ def built_in_fields(text: str, kind: str) -> Fields:
 def pattern_of(spelling: str, kind: str) -> re.Pattern[str]:
     """For one of a column's `formats`."""
     spelling = spelling.strip()
-    if kind == "timestamp" and (named := re.fullmatch("(.*%[HMSfp]) ?(Z|UTC|GMT)", spelling, re.DOTALL)):
+    if kind == "timestamp" and (named := re.fullmatch("(.*(?:%[HMSfp]|[0-9])) ?(Z|UTC|GMT)", spelling, re.DOTALL)):
         return re.compile(pattern_of(named[1], "").pattern + " *(?P<z>z|utc|gmt)", _FLAGS)
     pieces = re.finditer(f"(?P<digits>(?:%[{''.join(_WIDTHS)}]|[0-9])+)|%(?P<word>.)|(?P<spaces> +)|.", spelling, re.S)
     return re.compile("".join(map(_piece, pieces)), _FLAGS)

@@ -17,6 +17,7 @@ from landing.readers.csv.header import Header
 from landing.readers.csv.records import Records
 from landing.readers.csv.repeats import Repeats
 from landing.readers.lines import as_array
+from landing.readers.totals import UNDECLARED_TOTAL, is_total, leaves_the_end_open
 
 Mask = NDArray[np.bool_]
 
@@ -41,19 +42,26 @@ class Splitter:
             strings_can_be_null=manifest.format.unquoted_empty == "missing",
             quoted_strings_can_be_null=False,
         )
-        self._repeats = Repeats(header, manifest)
+        self._repeats, self._named = Repeats(header, manifest), header.named
+        self._may_end_in_a_total = leaves_the_end_open(manifest.format)
 
     def split(self, records: Records, is_last: bool) -> Block:
         blank = self._blank(records)
         faults = {index: cause for index, cause in records.faults.items() if not blank[index]}
         columns, rows = self._read_all(records, ~blank, faults)
         repeats = dict.fromkeys(self._repeats.find(records, rows, columns), causes.REPEATED_HEADER)
-        if misplaced := self._nameless_values(columns) | repeats:
+        ends_the_file = is_last and rows[-1:].tolist() == [len(blank) - 1]
+        total = self._total(columns) if ends_the_file and self._may_end_in_a_total else {}
+        if misplaced := total | self._nameless_values(columns) | repeats:
             faults |= {int(rows[row]): cause for row, cause in misplaced.items()}
             kept = np.delete(np.arange(len(rows)), list(misplaced))
             columns, rows = [column.take(kept) for column in columns], rows[kept]
         self._name_trailing_delimiters(records, faults)
-        if is_last and (last := len(blank) - 1) in faults and faults[last] != causes.REPEATED_HEADER:
+        if (
+            is_last
+            and (last := len(blank) - 1) in faults
+            and faults[last] not in (causes.REPEATED_HEADER, UNDECLARED_TOTAL)
+        ):
             faults[last] += " " + causes.FOOTER
         broken = sorted(faults)
         lines = records.lines[broken].tolist()
@@ -70,6 +78,10 @@ class Splitter:
             record_lines=int(spans[rows].sum() + spans[broken].sum()),
             blank_lines=int(np.count_nonzero(blank)),
         )
+
+    def _total(self, columns: list[pa.Array]) -> dict[int, str]:
+        cells = [column[-1].as_py() for column in self._named(columns)]
+        return {len(columns[0]) - 1: UNDECLARED_TOTAL} if is_total(cells) else {}
 
     def _name_trailing_delimiters(self, records: Records, faults: dict[int, str]) -> None:
         """Such records stay bad, since they look just like ones whose cells have shifted by one."""

@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from landing.manifest import fold
 from landing.readers.base import OpenFile, Unacceptable
@@ -11,12 +12,15 @@ from landing.readers.csv.dialect import Dialect, Ending, dialect_of
 from landing.readers.furniture import Furniture
 from landing.readers.lines import Lines
 from landing.readers.names import Match, Names, listed
+from landing.readers.totals import is_total
 
 SEARCHED_LINES = 100
 DELIMITERS = (",", ";", "\t", "|", ", ")
 _SEARCHED_BYTES = 1 << 20
 """The lines above a header may together take up this much, or one record's limit if that is more."""
 _EXCEL_HINT = re.compile(rb'(?i)"?sep=.?"?\s*')
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -30,6 +34,10 @@ class Header:
     span: int = 0
     """How many lines it takes up: none under `header: false`."""
 
+    def named(self, cells: Sequence[T]) -> list[T]:
+        """Those that are under a name."""
+        return [cell for position, cell in enumerate(cells) if position not in self.match.nameless]
+
     def is_record(self, text: bytes) -> bool:
         """Whether this would be a valid record with most of its cells filled."""
         cells = _values(text, self.dialect, self.match.width)
@@ -37,7 +45,11 @@ class Header:
             return False
         named = {name: cells[position] for name, position in self.match.columns.items()}
         filled = sum(bool(cell.strip()) for cell in cells)
-        return 2 * filled > len(cells) - len(self.match.nameless) and self.file.fits(named)
+        return (
+            2 * filled > len(cells) - len(self.match.nameless)
+            and not is_total(self.named(cells))
+            and self.file.fits(named)
+        )
 
 
 def read_header(file: OpenFile, lines: Lines, furniture: Furniture) -> Header:

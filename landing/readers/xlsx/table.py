@@ -1,6 +1,5 @@
 """The table in a sheet: its header, and its records apart from the titles above and the footer below."""
 
-import re
 from collections import deque
 from collections.abc import Iterator
 from itertools import dropwhile, islice
@@ -9,13 +8,13 @@ from landing.manifest import Column, fold
 from landing.manifest.types import NUMBERS, TIMES
 from landing.readers.base import OpenFile, Unacceptable
 from landing.readers.names import Match, Names, listed
+from landing.readers.totals import UNDECLARED_TOTAL, is_total, leaves_the_end_open
 from landing.readers.typed.bounds import too_large
 from landing.readers.xlsx.rows import Row, letters
 
 SEARCHED_ROWS = 100
 _SEARCHED_BYTES = 1 << 20
 _PLAIN = {"number": NUMBERS, "date": TIMES, "time": TIMES, "bool": {"bool"}}
-_TOTAL = re.compile(r"(?i)\s*(?:grand |sub-?)?(?:totals?|sum)[\s:]*")
 _NAMELESS = "no name in the header. Ask the supplier to name it."
 _UNLISTED = "the manifest's `columns` end before it."
 _REPEATED_HEADER = "The header is repeated, as when sheets are joined. Ask the supplier to send one table."
@@ -52,11 +51,8 @@ class Table:
             while footer and footer[0].number <= last - count:
                 record = footer.popleft()
                 yield record
-        if record and _TOTAL.fullmatch(next(iter(record.cells.values())).text):
-            self._file.layout.warnings.append(
-                f"Row {record.number} looks like a total but was read as a record. "
-                "If it is not one, count it in `format.footer_rows`."
-            )
+        if record and leaves_the_end_open(self._format) and _is_total(record, self._named):
+            raise Unacceptable("structure", f"Row {record.number}: {UNDECLARED_TOTAL}")
         self._check_footer(footer, last)
 
     def _check_footer(self, footer: deque[Row], last: int) -> None:
@@ -124,7 +120,7 @@ class Table:
         """Whether this would be a valid record with most of its cells filled. A plain cell is taken to fit."""
         named = {*match.columns.values(), *match.extras.values()}
         filled = {position for position, cell in row.cells.items() if cell.text.strip()}
-        if not filled <= named or 2 * len(filled) <= len(named):
+        if not filled <= named or 2 * len(filled) <= len(named) or _is_total(row, named):
             return False
         cells = [(c, row.cells.get(match.columns.get(c.name, -1))) for c in self._file.manifest.file_columns]
         known = [(column, cell) for column, cell in cells if cell and cell.kind != "uncalculated"]
@@ -148,3 +144,7 @@ class Table:
 
 def _texts(row: Row) -> list[str]:
     return [row.cells[position].text if position in row.cells else "" for position in range(max(row.cells) + 1)]
+
+
+def _is_total(row: Row, named: set[int]) -> bool:
+    return is_total([cell.text if (cell := row.cells.get(position)) else None for position in sorted(named)])
