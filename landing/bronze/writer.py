@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -15,7 +16,7 @@ from landing.storage import Digester, Upload
 from landing.storage.digests import CHUNK_BYTES
 
 ROW_GROUP_BYTES = 16 << 20
-_SAMPLE_ROWS = 4096
+_SAMPLE_ROWS = 1 << 15
 
 
 class Written(NamedTuple):
@@ -55,20 +56,28 @@ class RowWriter:
         self._writer: pq.ParquetWriter | None = None
         self._waiting: list[pa.Table] = []
         self._waiting_bytes = 0
+        self._thread = ThreadPoolExecutor(1)
+        self._flushing: Future[None] | None = None
 
     @property
     def has_schema(self) -> bool:
-        return bool(self._writer or self._waiting)
+        return bool(self._writer or self._waiting or self._flushing)
 
     def write(self, table: pa.Table) -> None:
         self._waiting.append(table)
         self._waiting_bytes += table.get_total_buffer_size()
         if self._waiting_bytes >= ROW_GROUP_BYTES:
-            self._flush()
+            self._flushing = self._thread.submit(self._flush, self._take_waiting())
 
-    def _flush(self) -> None:
-        table = pa.concat_tables(self._waiting)
+    def _take_waiting(self) -> pa.Table:
+        """Once the row group before has been written, so that only two are ever in memory."""
+        if self._flushing:
+            self._flushing.result()
+        table = pa.concat_tables(self._waiting) if self._waiting else None
         self._waiting, self._waiting_bytes = [], 0
+        return table
+
+    def _flush(self, table: pa.Table) -> None:
         columns: dict[str, pa.ChunkedArray] = {}
         for name, column in zip(table.column_names, table.columns, strict=True):
             columns |= self._lineage.columns(column) if name == "_source_line" else {name: column}
@@ -91,8 +100,8 @@ class RowWriter:
         self._end().replace()
 
     def _end(self) -> Upload:
-        if self._waiting:
-            self._flush()
+        if (rest := self._take_waiting()) is not None:
+            self._flush(rest)
         assert self._writer
         assert self._sink.upload
         self._sink.ending = [b"PAR1"]
@@ -101,6 +110,7 @@ class RowWriter:
         return self._sink.upload
 
     def close(self) -> None:
+        self._thread.shutdown()
         upload, self._sink.upload = self._sink.upload, None
         if self._writer:
             self._writer.is_open = False  # It may have failed half way, and then closing it would fail again.
@@ -109,12 +119,15 @@ class RowWriter:
 
 
 def _open(sink: pa.NativeFile, sample: pa.Table) -> pq.ParquetWriter:
+    repeating = {name for name in sample.column_names if name != "_source_line" and _repeats(sample[name])}
+    counted = [field.name for field in sample.schema if field.name not in repeating and _is_counted(field.type)]
     writer = pq.ParquetWriter(
         sink,
         sample.schema,
         compression="zstd",
-        use_dictionary=[name for name in sample.column_names if name != "_source_line" and _repeats(sample[name])],
-        column_encoding={"_source_line": "DELTA_BINARY_PACKED"},
+        use_dictionary=[*repeating],
+        column_encoding=dict.fromkeys(counted, "DELTA_BINARY_PACKED"),
+        write_batch_size=8192,
         store_decimal_as_integer=True,
         store_schema=False,
     )
@@ -135,7 +148,14 @@ def _repeats(column: pa.ChunkedArray) -> bool:
     ):
         return False
     sample = column.slice(0, _SAMPLE_ROWS)
-    return bool(len(pc.unique(sample)) * 4 < len(sample))
+    return bool(len(pc.unique(sample)) < 0.6 * len(sample))
+
+
+def _is_counted(of: pa.DataType) -> bool:
+    """Whether Parquet holds it as an integer."""
+    return bool(
+        pa.types.is_int64(of) or pa.types.is_timestamp(of) or (pa.types.is_decimal128(of) and of.precision <= 18)
+    )
 
 
 def _untraced_cells(footer: pq.FileMetaData) -> int:
