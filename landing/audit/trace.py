@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from landing.bronze import casts
 from landing.errors import UsageError
-from landing.ledger import Delivery, Ledger, State
+from landing.ledger import Delivery, Ledger
 from landing.manifest import Column, Manifest, fold
 from landing.pipeline.convert import open_rows
 from landing.pipeline.run import Progress
@@ -66,18 +66,17 @@ def trace(
 ) -> Trace:
     deliveries = ledger.state.of(today.source).deliveries
     if as_of:
-        deliveries = [d for d in _state_at(ledger, as_of).of(today.source).deliveries if d.status == "accepted"]
-    used = {d.manifest: ledger.manifest(today.source, d.manifest) if d.manifest else today for d in deliveries}
-    known = [column for manifest in (today, *used.values()) for column in manifest.columns]
+        then = ledger.state_while(lambda record: record.at <= as_of.replace(tzinfo=as_of.tzinfo or UTC))
+        deliveries = [d for d in then.of(today.source).deliveries if d.status == "accepted"]
+    used = {delivery.id: _manifest_of(ledger, delivery, today) for delivery in deliveries}
+    distinct = {manifest.digest: manifest for manifest in (today, *used.values())}
+    known = [column for manifest in distinct.values() for column in manifest.columns]
     wanted = [(_names(name, known), value) for name, value in where.items()]
     found = Trace()
     progress.begin(f"Tracing {today.source}", sum(d.raw.content.size_bytes for d in deliveries))
     try:
         for delivery in sorted(deliveries, key=lambda d: d.id):
-            manifest = used[delivery.manifest]
-            hits = _search(
-                ledger, delivery, _lenient(manifest) if "header" in delivery.failed else manifest, wanted, found
-            )
+            hits = _search(ledger, delivery, used[delivery.id], wanted, found)
             id, status = delivery.id, ledger.state.delivery(delivery.id).status
             origin = (delivery.landed_at.isoformat(), delivery.raw.path)
             found.rows += [TracedRow(id.file, id.version, status, *h, *origin) for h in hits if not (as_of and h[3])]
@@ -85,15 +84,6 @@ def trace(
     finally:
         progress.end()
     return found
-
-
-def _state_at(ledger: Ledger, time: datetime) -> State:
-    state = State()
-    for record in ledger.records():
-        if record.at > time.replace(tzinfo=time.tzinfo or UTC):
-            break
-        state.apply(record, "")
-    return state
 
 
 def _names(name: str, known: list[Column]) -> set[str]:
@@ -105,8 +95,14 @@ def _names(name: str, known: list[Column]) -> set[str]:
     raise UsageError(f"There is no column {name!a}." + "".join(f" Did you mean {each}?" for each in near))
 
 
-def _lenient(manifest: Manifest) -> Manifest:
-    """A file that was rejected for a column too many or too few still said what it said."""
+def _manifest_of(ledger: Ledger, delivery: Delivery, today: Manifest) -> Manifest:
+    """The one under which most of the file can be read."""
+    if delivery.status == "rejected" and (accepted := ledger.acceptance(delivery)):
+        return ledger.manifest(today.source, accepted.manifest)
+    manifest = ledger.manifest(today.source, delivery.manifest) if delivery.manifest else today
+    if "header" not in delivery.failed:
+        return manifest
+    # A file that was rejected for a column too many or too few still said what it said.
     columns = tuple(column.model_copy(update={"optional": True}) for column in manifest.columns)
     return manifest.model_copy(update={"columns": columns, "extra_columns": "keep"})
 
@@ -124,10 +120,12 @@ def _search(
         with ledger.store.open(raw.path, version_id=raw.version_id) as stream:
             sealed = DigestingReader(stream)
             try:
-                parses = open_rows(cast(BinaryIO, sealed), delivery.id.file, raw, manifest)[1]
+                layout, parses = open_rows(cast(BinaryIO, sealed), delivery.id.file, raw, manifest)
                 with closing(in_threads(search, parses if raw.content.size_bytes else iter(()))) as blocks:
                     for block_hits in blocks:
                         hits += block_hits
+                if "header" in delivery.failed and any(c and c.name in layout.absent for c in columns):
+                    raise Unacceptable("header", "it was rejected for its header, which lacks the column.")
                 found.deliveries_searched += 1
             except Unacceptable as error:
                 found.unsearched.append(f"{delivery.id}: {error}")
@@ -167,6 +165,14 @@ def _matching(block: Block, column: Column, value: str, manifest: Manifest) -> N
 def _describe(block: Block, at: NDArray[np.intp], sorter: Sorter) -> Iterator[Hit]:
     bad = sorter.sort(lambda: block).bad
     bad_lines = set() if bad is None else set(bad["_source_line"].to_pylist())
-    cells = pa.table({name: column.take(at) for name, column in (block.cells | block.extras).items()}).to_pylist()
-    for line, text, row in zip(block.lines[at].tolist(), block.texts(at.tolist()), cells, strict=True):
-        yield line, text, {name: None if cell is None else str(cell) for name, cell in row.items()}, line in bad_lines
+    cells = pa.table({name: _as_text(column.take(at)) for name, column in (block.cells | block.extras).items()})
+    for line, text, row in zip(block.lines[at].tolist(), block.texts(at.tolist()), cells.to_pylist(), strict=True):
+        yield line, text, row, line in bad_lines
+
+
+def _as_text(cells: pa.Array) -> pa.Array:
+    """A nested or binary `native` value is shown only in the row's text."""
+    try:
+        return cells.cast(pa.string())
+    except pa.ArrowException:
+        return pa.nulls(len(cells))

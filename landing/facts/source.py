@@ -41,8 +41,9 @@ def freshness(ledger: Ledger, manifest: Manifest) -> Fact:
         fresh = has_value_since(ledger, deliveries, column, now - within, zone)
         said = f"Bronze has {'a' if fresh else 'no'} value of {column} that is recent enough"
     elif days := [delivery.business_date for delivery in deliveries if delivery.business_date]:
-        fresh = max(days) >= (now - within).astimezone(zone).date()
-        said = f"The latest business date is {max(days)}"
+        days = [day for day in days if day <= now.astimezone(zone).date() + timedelta(days=1)]  # Others prove nothing.
+        fresh = max(days, default=date.min) >= (now - within).astimezone(zone).date()
+        said = f"The latest business date is {max(days)}" if days else "Every business date is in the future"
     else:
         age = now - max(delivery.landed_at for delivery in deliveries)
         fresh, said = age <= within, f"The newest accepted delivery came {spell_duration(max(age, timedelta()))} ago"
@@ -64,7 +65,10 @@ def missing_days(ledger: Ledger, manifest: Manifest) -> list[date]:
     if manifest.expect is None:
         return []
     source, received = ledger.state.of(manifest.source), received_days(_accepted(ledger, manifest), manifest)
-    first = min(received_days((d for d in source.deliveries if d.status != "withdrawn"), manifest), default=date.max)
+    first = min(
+        received_days((d for d in source.deliveries if d.status not in ("withdrawn", "replaced")), manifest),
+        default=date.max,
+    )
     settled = received | set(source.waived)
     return [day for day in manifest.expect.due(first, ledger.clock()) if day not in settled]
 

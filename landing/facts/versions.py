@@ -1,11 +1,12 @@
 """Facts about a delivery among the others of its source: a name that came before, and bytes that came before."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from landing.facts import wording
 from landing.ledger import Delivery, Fact
 from landing.manifest import Manifest
+from landing.storage import Content
 
 _DECIDE = "`landing accept` or `landing withdraw` it"
 
@@ -21,16 +22,34 @@ class Succession:
     """Rejected or waiting now."""
 
 
-def succession(delivery: Delivery, versions: Sequence[Delivery], manifest: Manifest) -> Succession:
-    """`versions` are in the order of their landing, and include the delivery."""
-    position = next(index for index, version in enumerate(versions) if version is delivery)
-    earlier, later = versions[:position], versions[position + 1 :]
-    extended = [d for d in earlier if d.id.file == delivery.id.file and d.id.version in delivery.extends]
+def succession(
+    earlier: Sequence[Delivery],
+    delivery: Delivery,
+    later: Sequence[Delivery],
+    starts: Collection[Content],
+    manifest: Manifest,
+    folder: str,
+) -> Succession:
+    """The other versions are in the order of their landing. `starts` are the earlier bytes that these start with."""
+    extended = [d for d in earlier if d.raw.content in starts]
+    overlapping = _overlapping(earlier, extended) if manifest.redelivery == "append" else None
     if manifest.redelivery == "append":
         earlier, later = [d for d in extended if d.raw.content != delivery.raw.content], []
-    replaces = tuple(d for d in (*earlier, *later) if d.status == "accepted")
-    closes = tuple(d for d in earlier if d.is_open)
-    return Succession(_redelivery(replaces, extended, later, manifest), replaces, closes)
+    # A delivery that a new major version rejected has rows in the old folder, if the manifest goes back to that.
+    replaces = tuple(d for d in (*earlier, *later) if d.status == "accepted" or (d.is_open and d.key_in(folder)))
+    closes = tuple(d for d in earlier if d.is_open and not d.key_in(folder))
+    return Succession(overlapping or _redelivery(replaces, extended, later, manifest), replaces, closes)
+
+
+def _overlapping(earlier: Sequence[Delivery], extended: Sequence[Delivery]) -> Fact | None:
+    """Under `append`, rows that a grown version took over must not come in again beside it."""
+    for version in reversed(extended):
+        if version.status != "replaced":
+            return None
+        if version.rows.bronze and any(d.status == "accepted" and d.landed_in > version.landed_in for d in earlier):
+            said = f"It starts with all of {version.id}, whose rows are in bronze as part of a longer redelivery."
+            return Fact.held("redelivery", f"{said} Either {_DECIDE}.")
+    return None
 
 
 def _redelivery(

@@ -7,7 +7,7 @@ from landing.ledger.state import State
 from landing.storage import Missing, Store, read, replace
 
 CHECKPOINT = "meta/checkpoint.jsonl"
-_SHAPE = 1
+_SHAPE = 2
 """Raise this whenever `State` changes; a checkpoint of another shape is passed over."""
 
 

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import takewhile
 
 from landing.errors import StorageError
 from landing.ledger import chain
@@ -20,7 +21,7 @@ from landing.ledger.chain import Damaged
 from landing.ledger.checkpoint import CHECKPOINT, read_checkpoint, write_checkpoint
 from landing.ledger.marker import is_lake, mark_as_lake
 from landing.ledger.records import AnyEvent, DeliveryId, Judged, Output, Parked, Record
-from landing.ledger.state import State
+from landing.ledger.state import Delivery, State
 from landing.manifest import Manifest, parse_manifest
 from landing.storage import Changed, Content, KeyTaken, Missing, Store, create, digest, read, sha256
 from landing.version import VERSION
@@ -92,6 +93,18 @@ class Ledger:
 
     def judgement(self, delivery: DeliveryId, judged_in: int) -> Judged:
         return self._judgements(judged_in)[delivery]
+
+    def acceptance(self, delivery: Delivery) -> Judged | None:
+        """The judgement that put its rows in bronze. One that a new major version has since rejected still has one."""
+        held = [self.state.published[key].judged_in for key in delivery.keys if key.startswith("bronze/")]
+        return self.judgement(delivery.id, max(held)) if held and delivery.status in ("accepted", "rejected") else None
+
+    def state_while(self, is_included: Callable[[Record], bool]) -> State:
+        """The state as it was before the first record that is not included."""
+        state = State()
+        for record in takewhile(is_included, self.records()):
+            state.apply(record, "")
+        return state
 
     def _read_judgements(self, number: int) -> dict[DeliveryId, Judged]:
         return {event.delivery: event for event in self.record(number).events if isinstance(event, Judged)}

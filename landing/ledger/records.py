@@ -93,8 +93,6 @@ class Landed(Event, frozen=True, tag="landed"):
     raw: RawCopy
     modified_at: datetime
     landed_at: datetime
-    extends: tuple[int, ...] = ()
-    """The earlier versions of this name, not yet replaced, whose bytes are the start of these."""
 
 
 class ControlLanded(Event, frozen=True, tag="control_landed"):

@@ -37,7 +37,6 @@ class Delivery(Struct, array_like=True, gc=False):
     modified_at: datetime
     landed_at: datetime
     landed_in: int
-    extends: tuple[int, ...] = ()
     status: Status = "waiting"
     judged_in: int = 0
     loaded_at: datetime | None = None
@@ -155,9 +154,7 @@ class State(Struct):
         match event:
             case Landed():
                 source = self.sources.setdefault(event.delivery.source, SourceState())
-                delivery = Delivery(
-                    event.delivery, event.raw, event.modified_at, event.landed_at, number, event.extends
-                )
+                delivery = Delivery(event.delivery, event.raw, event.modified_at, event.landed_at, number)
                 source.versions.setdefault(event.delivery.file, []).append(delivery)
                 source.deliveries.append(delivery)
             case ControlLanded():

@@ -16,7 +16,7 @@ from landing.ledger import Control, Delivery, DeliveryId, Fact, RawCopy
 from landing.manifest import Manifest
 from landing.pipeline.comparison import compare, new_part
 from landing.pipeline.contract import require_usable
-from landing.pipeline.controls import check_control
+from landing.pipeline.controls import ControlCheck
 from landing.pipeline.convert import convert
 from landing.pipeline.docket import business_date, summed_columns
 from landing.pipeline.job import Job
@@ -121,4 +121,4 @@ def _control(folder: LocalStore, path: Path, delivery: Delivery, manifest: Manif
     names = control_files(manifest.control, path.name)
     beside = [other for other in path.parent.iterdir() if other.name.lower() in names and other.is_file()]
     controls = [Control(as_text(other.name), *_as_raw(folder, other), 0) for other in beside]
-    return check_control(folder, delivery, controls, manifest, delivery.landed_at)
+    return ControlCheck(folder, manifest).check(delivery, controls, delivery.landed_at)

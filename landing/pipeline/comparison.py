@@ -1,6 +1,6 @@
 """Holding a batch against bronze: the soft facts, and the `exceptions/` file of each delivery."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from datetime import date
 from functools import partial
@@ -10,7 +10,7 @@ from landing.bronze.layout import bronze_folder, exceptions_key
 from landing.bronze.stored import read_rows
 from landing.errors import StorageError
 from landing.facts.soft import Part, SoftFacts
-from landing.ledger import Delivery, DeliveryId, Fact, Ledger, Parked
+from landing.ledger import DeliveryId, Fact, Ledger, Parked, State
 from landing.manifest import Manifest
 from landing.pipeline.convert import Begin, writer
 from landing.pipeline.job import Converted
@@ -29,13 +29,13 @@ def new_part(converted: Converted, day: date | None, scratch: Store) -> Part:
     return Part(converted.job.delivery, day, read, converted.reading.layout.absent)
 
 
-def parts_in_bronze(
-    ledger: Ledger, manifests: Mapping[str, Manifest], source: str, among: Callable[[Delivery], bool] = lambda d: True
-) -> list[Part]:
+def parts_in_bronze(ledger: Ledger, state: State, manifests: Mapping[str, Manifest], source: str) -> list[Part]:
+    """What bronze held in this state, as far as it still does."""
     manifest, parts = manifests[source], []
     folder, owed = bronze_folder(manifest), ledger.finish()
-    for delivery in ledger.state.of(source).deliveries:
-        if delivery.status == "accepted" and (key := delivery.key_in(folder)) and among(delivery):
+    for delivery in state.of(source).deliveries:
+        key = delivery.key_in(folder) if delivery.status == "accepted" else None
+        if key and (held := ledger.state.published[key]).delivery == delivery.id and not held.vacant:
             if key in owed:
                 raise StorageError(f"{key} is still to be made again from raw, so nothing can be held against it.")
             parts.append(Part(delivery.id, delivery.business_date, partial(read_rows, ledger.store, key, manifest)))

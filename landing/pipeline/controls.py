@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import lru_cache, partial
 
 from landing.facts.case import Controlled
 from landing.ledger import Control, Damaged, Delivery, RawCopy
@@ -22,28 +23,37 @@ def controls_of(delivery: Delivery, source: SourceState, manifest: Manifest) -> 
     return sorted(found, key=lambda control: control.landed_in)
 
 
-def check_control(
-    store: Store, delivery: Delivery, controls: list[Control], manifest: Manifest, now: datetime
-) -> Controlled | None:
-    """Goes by the newest control file that speaks of the delivery: tomorrow's list of sums may leave today's out."""
-    if manifest.control is None:
-        return None
-    name = _spelled(manifest.control, delivery.id.file)
-    awaited = f"The control file {name} has not come"
-    for control in reversed(controls):
-        try:
-            claims = parse_control(_read(store, control.raw), delivery.id.file, shared="{" not in manifest.control)
-        except BadControl as error:
-            return Controlled(control.file, fault=f"{control.file} {error}.")
-        if claims is None:
-            awaited = f"{control.file} does not list the file"
-        elif claims == Claims() and control.modified_at < delivery.modified_at:
-            awaited = f"The marker {control.file} is older than the file"
-        else:
-            return _compare(store, delivery.raw, control.file, claims)
-        if control.landed_in < delivery.landed_in:
-            break
-    return Controlled(name, awaited=awaited, overdue=now >= delivery.landed_at + manifest.wait)
+class ControlCheck:
+    def __init__(self, store: Store, manifest: Manifest) -> None:
+        self._store, self._manifest = store, manifest
+        self._read = lru_cache(maxsize=4)(partial(_read, store))  # One list of sums may serve thousands of files.
+
+    def check(self, delivery: Delivery, controls: list[Control], now: datetime) -> Controlled | None:
+        """Goes by the newest control file that speaks of the delivery.
+
+        Tomorrow's list of sums may leave today's file out, and the next version's sum may come before that version. So
+        one whose digest is wrong gives way to an earlier one whose digest is right.
+        """
+        if (template := self._manifest.control) is None:
+            return None
+        name = _spelled(template, delivery.id.file)
+        awaited, wrong = f"The control file {name} has not come", None
+        for control in reversed(controls):
+            try:
+                claims = parse_control(self._read(control.raw), delivery.id.file, shared="{" not in template)
+            except BadControl as error:
+                return wrong or Controlled(control.file, fault=f"{control.file} {error}.")
+            if claims is None:
+                awaited = f"{control.file} does not list the file"
+            elif claims == Claims() and control.modified_at < delivery.modified_at:
+                awaited = f"The marker {control.file} is older than the file"
+            elif claims.sums or not wrong:
+                if not (found := _compare(self._store, delivery.raw, control.file, claims)).fault:
+                    return found
+                wrong = wrong or found
+            if control.landed_in < delivery.landed_in:
+                break
+        return wrong or Controlled(name, awaited=awaited, overdue=now >= delivery.landed_at + self._manifest.wait)
 
 
 def _spelled(template: str, file: str) -> str:

@@ -11,8 +11,9 @@ from landing.facts.findings import Reading
 from landing.facts.versions import Succession, succession
 from landing.ledger import Delivery, Judged, Ledger
 from landing.manifest import Manifest, fold
-from landing.pipeline.controls import check_control, controls_of
+from landing.pipeline.controls import ControlCheck, controls_of
 from landing.pipeline.job import Converted, Job
+from landing.raw.prefixes import starts_with
 
 
 @dataclass
@@ -22,7 +23,7 @@ class Docket:
     controls_seen: int
     standing: Succession
     before: Judged | None
-    """For a delivery that is accepted already, the judgement that accepted it."""
+    """For a delivery that has rows in bronze already, the judgement that accepted it."""
     job: Job | None
     """None when the file is not to be read."""
     converted: Converted | None = None
@@ -50,21 +51,20 @@ def summed_columns(control: Controlled | None, manifest: Manifest) -> frozenset[
 class Clerk:
     def __init__(self, ledger: Ledger, manifest: Manifest) -> None:
         self._ledger, self._manifest, self._source = ledger, manifest, ledger.state.of(manifest.source)
+        self._controls = ControlCheck(ledger.store, manifest)
         self._versions = defaultdict(list)
         for delivery in self._source.deliveries:
             self._versions[manifest.identity_of(delivery.id.file)].append(delivery)
 
     def docket(self, delivery: Delivery, *, overruled: bool, compare: bool) -> Docket:
         ledger, manifest = self._ledger, self._manifest
-        before = ledger.judgement(delivery.id, delivery.judged_in) if delivery.status == "accepted" else None
+        before = ledger.acceptance(delivery)
         controls = controls_of(delivery, self._source, manifest)[: before.controls_seen if before else None]
-        control = check_control(ledger.store, delivery, controls, manifest, ledger.clock())
+        control = self._controls.check(delivery, controls, ledger.clock())
         if control and control.awaited and (before or overruled):
             control = None if before else replace(control, overdue=True)
-        if before:  # Its place among the other deliveries was settled then.
-            standing = Succession(before.fact("redelivery"), (), ())
-        else:
-            standing = succession(delivery, self._versions[manifest.identity_of(delivery.id.file)], manifest)
+        # For one that is in bronze already, its place among the other deliveries was settled then.
+        standing = Succession(before.fact("redelivery"), (), ()) if before else self._standing(delivery)
         job = None
         if delivery.raw.content.size_bytes and not (control and (control.fault or (control.awaited and not overruled))):
             job = Job(
@@ -79,6 +79,13 @@ class Clerk:
                 compare_key=delivery.bronze_key if compare else None,
             )
         return Docket(delivery, control, len(controls), standing, before, job)
+
+    def _standing(self, delivery: Delivery) -> Succession:
+        manifest = self._manifest
+        versions = self._versions[manifest.identity_of(delivery.id.file)]
+        at = next(index for index, version in enumerate(versions) if version is delivery)
+        starts = starts_with(self._ledger.store, delivery.raw, {version.raw.content for version in versions[:at]})
+        return succession(versions[:at], delivery, versions[at + 1 :], starts, manifest, bronze_folder(manifest))
 
     def _bronze_key(self, delivery: Delivery, standing: Succession) -> str:
         """A replacement takes its predecessor's key, so that readers see one or the other and never both.

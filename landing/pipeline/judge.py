@@ -58,7 +58,7 @@ class Judge:
             days[id] = business_date(self._manifest, id.file, docket.reading)
             if docket.converted and docket.converted.scratch_key:
                 parts.append(new_part(docket.converted, days[id], self._ledger.store))
-        in_bronze = partial(parts_in_bronze, self._ledger, self._manifests)
+        in_bronze = partial(parts_in_bronze, self._ledger, self._ledger.state, self._manifests)
         with (
             self._ledger.reading_bronze(),
             closing(SoftFacts(self._manifest, parts, self._manifests, in_bronze)) as soft,

@@ -102,7 +102,7 @@ class Lander:
                     versions,
                     ControlLanded(source, arrival.file, result.raw, arrival.modified_at)
                     if arrival.is_control
-                    else Landed(delivery, result.raw, arrival.modified_at, job.now, result.extends),
+                    else Landed(delivery, result.raw, arrival.modified_at, job.now),
                 )
         return news
 
@@ -112,7 +112,4 @@ class Lander:
         # An empty marker has nothing to say but its time, so touching it makes a new version.
         is_marker = arrival.is_control and arrival.entry.size_bytes <= _MARKER_BYTES
         known = latest.raw.content if latest and not (is_marker and arrival.modified_at > latest.modified_at) else None
-        earlier = tuple(
-            (v.id.version, v.raw.content) for v in versions if isinstance(v, Delivery) and v.status != "replaced"
-        )
-        return CopyJob(self._manifest.source, arrival.file, arrival.entry, known, earlier, self._ledger.clock())
+        return CopyJob(self._manifest.source, arrival.file, arrival.entry, known, self._ledger.clock())

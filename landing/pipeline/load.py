@@ -1,5 +1,6 @@
 """Loading: every delivery of a source that is new, or has a reason to be judged again."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -17,6 +18,14 @@ if TYPE_CHECKING:
 
 
 def load(run: Run, source: str, manifests: Mapping[str, Manifest]) -> None:
+    for parent in manifests[source].parents:  # A new major version's folder must be filled before it is looked into.
+        accepted = (d for d in run.ledger.state.of(parent).deliveries if d.status == "accepted")
+        if parent != source and not all(manifests[parent].has_major_of(d.schema_version) for d in accepted):
+            _load(run, parent, manifests)
+    _load(run, source, manifests)
+
+
+def _load(run: Run, source: str, manifests: Mapping[str, Manifest]) -> None:
     ledger, manifest = run.ledger, manifests[source]
 
     def drafter(workbench: "Workbench") -> Callable[[list[Delivery]], None]:
@@ -48,6 +57,7 @@ def due(ledger: Ledger, manifest: Manifest) -> list[Delivery]:
     """First what a new major version has to read again, then the open deliveries in name order.
 
     Of one identity, new versions come first, then retries from the newest, which if it passes closes the older.
+    Each waits for the next round of names, since a batch can hold only one of them.
     """
     deliveries = ledger.state.of(manifest.source).deliveries
     stale = {
@@ -55,11 +65,13 @@ def due(ledger: Ledger, manifest: Manifest) -> list[Delivery]:
     }
     refill = [d for d in deliveries if d.status == "accepted" and d.schema_version in stale] if stale else []
     found = [d for d in deliveries if d.is_open and _is_due(ledger, d, manifest)]
-    first_name: dict[str, str] = {}
-    for file in sorted(delivery.id.file for delivery in found):
-        first_name.setdefault(manifest.identity_of(file), file)
-    found = [d for d in found if not d.judged_in] + [d for d in reversed(found) if d.judged_in]
-    return refill + sorted(found, key=lambda d: first_name[manifest.identity_of(d.id.file)])
+    rounds: Counter[str] = Counter()
+    places = {}
+    for delivery in [d for d in found if not d.judged_in] + [d for d in reversed(found) if d.judged_in]:
+        identity = manifest.identity_of(delivery.id.file)
+        places[delivery.id] = rounds[identity], delivery.id.file
+        rounds[identity] += 1
+    return refill + sorted(found, key=lambda delivery: places[delivery.id])
 
 
 def _is_due(ledger: Ledger, delivery: Delivery, manifest: Manifest) -> bool:

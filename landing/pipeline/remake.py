@@ -75,7 +75,7 @@ def _draft(run: Run, workbench: "Workbench", keys: list[str]) -> None:
         if fault := converted.reading.raw_fault:
             run.tell(run.outcome.problems, f"{key} cannot be made again: {converted.job.raw.path} {fault}.")
         elif key.startswith("exceptions/"):
-            if file := _exceptions(ledger, converted):
+            if file := _exceptions(ledger, converted, held.judged_in):
                 workbench.hold(file)
                 ledger.draft(Output(file, held.delivery, held.judged_in))
             else:
@@ -88,18 +88,15 @@ def _draft(run: Run, workbench: "Workbench", keys: list[str]) -> None:
             run.tell(run.outcome.problems, f"{key} was left as it is: raw no longer gives its {held.rows:,} rows.")
 
 
-def _exceptions(ledger: Ledger, converted: Converted) -> Parked | None:
-    """Against what is still in bronze of the deliveries that were loaded before this one."""
+def _exceptions(ledger: Ledger, converted: Converted, judged_in: int) -> Parked | None:
+    """Against what bronze held when the delivery was judged, as far as it still does."""
     from landing.facts.soft import SoftFacts
     from landing.pipeline.comparison import compare, new_part, parts_in_bronze
 
-    manifest, delivery = converted.job.manifest, ledger.state.delivery(converted.job.delivery)
-    used = {source: state.manifest for source, state in ledger.state.sources.items() if state.manifest}
-    manifests = {source: ledger.manifest(source, digest) for source, digest in used.items()} | {
-        manifest.source: manifest
-    }
-    place = (delivery.judged_in, delivery.id)
-    in_bronze = partial(parts_in_bronze, ledger, manifests, among=lambda other: (other.judged_in, other.id) < place)
-    part = new_part(converted, delivery.business_date, ledger.store)
+    manifest, then = converted.job.manifest, ledger.state_while(lambda record: record.number <= judged_in)
+    used = {source: state.accepted_under for source, state in then.sources.items() if state.accepted_under}
+    manifests = {source: ledger.manifest(source, digest) for source, digest in used.items()}
+    in_bronze = partial(parts_in_bronze, ledger, then, manifests)
+    part = new_part(converted, then.delivery(converted.job.delivery).business_date, ledger.store)
     with closing(SoftFacts(manifest, [part], manifests, in_bronze)) as soft:
         return compare(soft, converted, [], ledger.store.begin).exceptions

@@ -2,9 +2,10 @@
 
 import json
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 MAX_CONTROL_BYTES = 64 << 20
@@ -56,35 +57,39 @@ def parse_control(data: bytes, file: str, *, shared: bool) -> Claims | None:
     """None if it is a list of sums that leaves this file out. A `shared` one serves all the files of its folder."""
     if len(data) > MAX_CONTROL_BYTES:
         raise BadControl(f"is larger than {MAX_CONTROL_BYTES >> 20} MiB")
+    said = _parse(data)
+    if isinstance(said, Claims):
+        return said
+    if len(said) == 1 and len(only := next(iter(said.values()))) == 1 and not (shared and only[0][0]):
+        sums = [only[0][1]]
+    else:
+        name = file.rpartition("/")[2]
+        closeness = [
+            ((path.lower() == name.lower()) + (path == name), text) for path, text in said.get(name.lower(), ())
+        ]
+        sums = [text for close, text in closeness if close == max(closeness)[0]]
+    return Claims([(_ALGORITHMS_OF_LENGTH[len(text)], text) for text in sums]) if sums else None
+
+
+@lru_cache(maxsize=4)
+def _parse(data: bytes) -> Claims | dict[str, list[tuple[str, str]]]:
     text = data.decode("utf-8-sig", errors="backslashreplace").strip()
     if not text:
         return Claims()
-    return _parse_json(text) if text.startswith("{") else _parse_sums(text, file, shared)
+    return _parse_json(text) if text.startswith("{") else _parse_sums(text)
 
 
-def _parse_sums(text: str, file: str, shared: bool) -> Claims | None:
-    listed = []
+def _parse_sums(text: str) -> dict[str, list[tuple[str, str]]]:
+    """Each path and its digest, by the name alone in lower case: a list may give paths on the sender's machine."""
+    listed = defaultdict(list)
     for number, line in enumerate(map(str.strip, re.split(r"\r\n?|\n", text)), 1):
         if line and not line.startswith("#"):
             found = _PLAIN_LINE.fullmatch(line) or _TAGGED_LINE.fullmatch(line)
             if not found or len(found["sum"]) not in _ALGORITHMS_OF_LENGTH:
                 raise BadControl(f"has no checksum on line {number}; it must be UTF-8, as sha256sum writes it")
-            listed.append((found["name"], found["sum"].lower()))
-    if len(listed) == 1 and (not shared or listed[0][0] is None):
-        sums = [listed[0][1]]
-    else:
-        closeness = [(_closeness(name or "", file), digest) for name, digest in listed]
-        best = max((close for close, _ in closeness), default=0)
-        sums = [digest for close, digest in closeness if close == best > 0]
-    return Claims([(_ALGORITHMS_OF_LENGTH[len(digest)], digest) for digest in sums]) if sums else None
-
-
-def _closeness(listed: str, file: str) -> int:
-    """A list may give a path on the sender's machine, so the name alone counts when nothing is closer."""
-    listed, name = listed.replace("\\", "/").removeprefix("./"), file.rpartition("/")[2]
-    if listed.rpartition("/")[2].lower() != name.lower():
-        return 0
-    return 1 + (listed.lower() == name.lower()) + (listed == name)
+            path = (found["name"] or "").replace("\\", "/").removeprefix("./")
+            listed[path.rpartition("/")[2].lower()].append((path, found["sum"].lower()))
+    return dict(listed)
 
 
 def _parse_json(text: str) -> Claims:

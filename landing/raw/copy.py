@@ -22,14 +22,11 @@ class CopyJob(NamedTuple):
     entry: Entry
     known: Content | None
     """Bytes that are no news under this name."""
-    earlier: tuple[tuple[int, Content], ...]
-    """The versions that it might start with."""
     now: datetime
 
 
 class Copied(NamedTuple):
     content: Content
-    extends: tuple[int, ...]
     raw: RawCopy | None
     """None if the bytes were no news."""
 
@@ -47,11 +44,9 @@ class _Unreadable(StorageError):
 
 def copy_if_new(inbox: Store, lake: Store, job: CopyJob, advance: Callable[[int], None]) -> Copied | Left:
     try:
-        content, extends = _survey(inbox, job, advance)
+        content = _survey(inbox, job.entry, advance)
         path = raw_path(job.source, job.file, content, job.now)
-        return Copied(
-            content, extends, None if content == job.known else _copy(inbox, job.entry, content, lake, path, advance)
-        )
+        return Copied(content, None if content == job.known else _copy(inbox, job.entry, content, lake, path, advance))
     except Changed:
         return Left(f"{job.file} is still being written. The next run takes it.")
     except Missing:
@@ -60,18 +55,11 @@ def copy_if_new(inbox: Store, lake: Store, job: CopyJob, advance: Callable[[int]
         return Left(str(error), is_failure=True)
 
 
-def _survey(inbox: Store, job: CopyJob, advance: Callable[[int], None]) -> tuple[Content, tuple[int, ...]]:
-    """The file's digests, and which of the earlier versions it starts with."""
-    sizes = sorted({content.size_bytes for _, content in job.earlier} - {0}, reverse=True)
-    digester, starts = Digester(), set()
-    for chunk in _chunks(inbox, job.entry, advance):
-        while sizes and (cut := sizes[-1] - digester.size_bytes) <= len(chunk):
-            digester.update(chunk[:cut])
-            starts.add(digester.content())
-            chunk = chunk[cut:]
-            sizes.pop()
+def _survey(inbox: Store, entry: Entry, advance: Callable[[int], None]) -> Content:
+    digester = Digester()
+    for chunk in _chunks(inbox, entry, advance):
         digester.update(chunk)
-    return digester.content(), tuple(version for version, content in job.earlier if content in starts)
+    return digester.content()
 
 
 def raw_path(source: str, file: str, content: Content, at: datetime) -> str:

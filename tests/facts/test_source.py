@@ -53,3 +53,9 @@ def test_freshness_by_arrival_business_date_or_column(site, keys, last_fresh, fi
     site.put("at\n2026-03-05T07:00Z\n9999-01-01T00:00Z\n", "2026-03-04.csv")
     statuses = [at(site, time, "freshness").status for time in ("2026-03-05T10:00Z", last_fresh, first_stale)]
     assert statuses == ["pass", "pass", "fail"]
+
+
+def test_a_business_date_in_the_future_keeps_nothing_fresh(site):
+    site.manifest([DAY, col("v")], freshness="26h", **DATED)
+    site.put("v\na\n", "9999-12-31.csv")
+    assert at(site, "2026-03-05T10:00Z", "freshness").status == "fail"

@@ -100,3 +100,10 @@ def test_check_uses_a_control_file_beside_the_file(site):
     assert site.project.check("feed", path).ok
     site.put(sha(B), "a.csv.sha256")
     assert [*failed(site.project.check("feed", path).deliveries[0])] == ["checksum"]
+
+
+def test_the_next_versions_sum_coming_early_does_not_condemn_this_one(site):
+    site.put(sha(A), "a.csv.sha256")
+    site.load([col("id", "int"), col("amount", "int")], A, control="{name}.sha256")
+    site.put(sha(B), "a.csv.sha256")
+    assert [*failed(site.run().deliveries[0])] == ["types"]

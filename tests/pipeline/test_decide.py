@@ -80,3 +80,9 @@ def test_a_wrong_request_records_nothing(site, file, keys, said):
     with pytest.raises(UsageError, match=said):
         site.project.withdraw("feed", file, **WHO | keys)
     assert decisions(site) == []
+
+
+@pytest.mark.parametrize("again", ["id\n1\n", "id\n1\n3\n"])
+def test_under_append_the_start_of_a_grown_file_is_not_loaded_twice(site, again):
+    statuses = [site.load(COLUMNS, data, redelivery="append").status for data in ("id\n1\n", "id\n1\n2\n", again)]
+    assert (statuses, site.values("id")) == (["accepted", "accepted", "rejected"], [1, 2])

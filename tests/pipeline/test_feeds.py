@@ -80,3 +80,22 @@ def test_check_takes_the_day_from_a_file_that_is_not_in_the_inbox(site):
     (site.root / "B_20260302_1.csv").write_text("v\na\n")
     [delivery] = site.project.check("feed", site.root / "B_20260302_1.csv").deliveries
     assert (delivery.status, delivery.business_date) == ("accepted", date(2026, 3, 2))
+
+
+def test_growth_and_withdrawal_hold_across_the_names_of_one_identity(site):
+    for number, data in enumerate(["v\na\n", "v\na\nb\n"]):
+        assert (
+            site.load([DAY, col("v")], data, f"B_20260302_{number}.csv", identity=["day"], **DATED).status == "accepted"
+        )
+    assert site.values("v") == ["a", "b"]
+    site.project.withdraw("feed", "feed/B_20260302_1.csv", by="data-owner", reason="Sent in error.")
+    site.put("v\na\nb\nc\n", "B_20260302_2.csv")
+    assert (site.run().ok, site.rows()) == (False, [])
+
+
+def test_a_backfill_with_corrections_takes_a_record_for_each_round_and_not_for_each_day(site):
+    for day in range(10, 20):
+        site.put("v\na\n", f"B_202603{day}_1.csv")
+        site.put("v\nb\n", f"B_202603{day}_2.csv")
+    site.manifest([DAY, col("v")], identity=["day"], redelivery="replace", kind="snapshot", **DATED)
+    assert (site.run().ok, site.values("v"), len(site.files("ledger/records"))) == (True, ["b"] * 10, 3)

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, takewhile
 
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -41,11 +41,13 @@ class Model:
         versions = self.versions[name]
         earlier, later = versions[: versions.index(version)], versions[versions.index(version) + 1 :]
         extended = [v for v in earlier if version.cells[: len(v.cells)] == v.cells]
+        repeats_rows = self.policy == "append" and self.repeats_rows(earlier, extended)
         if self.policy == "append":
             earlier, later = [v for v in extended if v.cells != version.cells], []
         leaving = [v for v in earlier + later if v.status == "accepted"]
         everyone = [v for each in self.versions.values() for v in each if v not in leaving]
         held = [
+            repeats_rows,
             "n/a" in version.cells and not self.knows_marker,
             any(v.status == "accepted" and v.cells == version.cells for v in everyone),
             any(v in later or (v not in extended and self.policy == "hold") for v in leaving),
@@ -57,6 +59,11 @@ class Model:
                 other.status = "replaced"
             version.status = "accepted"
             version.ids = [None if c == "n/a" else c for c in version.cells if c != "n/a" or self.knows_marker]
+
+    @staticmethod
+    def repeats_rows(earlier, extended):
+        gone = takewhile(lambda v: v.status == "replaced", reversed(extended))
+        return any(v.ids and any(w.status == "accepted" for w in earlier[earlier.index(v) :]) for v in gone)
 
     def bronze(self):
         held = {name: [v.ids for v in each if v.status == "accepted"] for name, each in self.versions.items()}

@@ -1,5 +1,6 @@
 """A manifest that changes after deliveries were accepted."""
 
+import shutil
 from datetime import date
 
 import pytest
@@ -76,3 +77,35 @@ def test_a_decision_covers_no_more_bad_rows_than_it_saw(site):
     site.manifest([col("v")], version="2.0.0")
     with pytest.raises(UsageError, match="landing run"):
         site.project.reload("feed", **WHO)
+
+
+def test_going_back_from_a_major_version_that_took_nothing_forgets_no_acceptance(site):
+    site.load([col("v", "date")], "v\nx\n2026-01-01\n")
+    site.project.accept("feed", "feed/a.csv", **WHO)
+    site.manifest([col("renamed")], version="2.0.0")
+    assert not site.run().ok
+    assert [row.line for row in site.project.trace("feed", {"v": "2026-01-01"}).rows] == [3]
+    assert site.project.trace("feed", {"renamed": "x"}).unsearched
+    site.load([col("v", "date")], "v\n2026-02-02\n")
+    assert site.statuses() == [("a.csv", 1, "accepted"), ("a.csv", 2, "rejected")]
+
+
+def test_a_parents_new_major_is_filled_before_a_child_looks_into_it(site):
+    site.manifest([col("id")], source="users")
+    site.put("id\nu1\n", source="users")
+    site.load([col("user", references="users.id")], "user\nu1\nu2\n")
+    before = site.rows("exceptions")
+    site.manifest([col("key", aliases=["id"])], source="users", version="2.0.0")
+    site.manifest([col("user", references="users.key")])
+    site.put("user\nu1\n", "b.csv")
+    assert site.run("feed").deliveries[0].fact("references").status == "pass"
+    shutil.rmtree(site.lake / "exceptions")
+    assert (site.project.rebuild().ok, site.rows("exceptions")) == (True, before)
+
+
+def test_reload_does_not_blame_a_keys_first_row(site):
+    site.put("id\n1\n2\n", "b.csv")
+    site.load([col("id", "int")], "id\n1\n")
+    site.manifest([col("id", "int", unique=True)])
+    site.project.reload("feed", **WHO)
+    assert site.values("_source_file", "_source_line", folder="exceptions") == [("feed/b.csv", 2)]

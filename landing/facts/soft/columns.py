@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from landing.facts.constraints import breaches, pandera_schema
 from landing.facts.observe import present
-from landing.facts.soft.parts import Check, Note, Offence, Scene, View
+from landing.facts.soft.parts import Check, Note, Offence, Scene, View, first_row
 from landing.facts.wording import count, names
 from landing.manifest import Manifest
 
@@ -64,7 +64,7 @@ class LoweredConstraints(Check):
                 for breach in breaches(self._schema, column.name, table[column.name].combine_chunks()):
                     rows = table.filter(breach.rows)
                     note(_listed(rows, f"{column.name} {breach.cause}."))
-                    value, line = (rows[name][0].as_py() for name in (column.name, "_source_line"))
+                    value, line = first_row(rows).values()
                     shown = "the value" if value in (None, "") else column.show(str(value))
                     said, before = found.get(breach.key, (f"line {line}, {column.name}: {shown} {breach.cause}.", 0))
                     found[breach.key] = said, before + len(rows)

@@ -49,7 +49,7 @@ class Repeats:
             return
         key, label = key_names(self._columns), " and ".join(column.name for column in self._columns)
         sql = f"""
-            with visible as (select *, (part::bigint << 40) + line as place from {self._table} where {view.visible})
+            with visible as (select *, (part::bigint << 40) + line as place from {self._table} where {view.earlier})
             select line, {key}, (earliest >> 40)::int as other_part, earliest & ((1::bigint << 40) - 1) as other_line
             from visible join (select {key}, min(place) as earliest from visible group by all) using ({key})
             where part = {view.number} and place > earliest order by line"""
@@ -86,12 +86,12 @@ class _Reference:
     def __init__(self, scene: Scene, table: str, column: Column) -> None:
         self._scene, self._table, self._column = scene, table, column
         source, name = column.referenced
-        parent = scene.manifests[source]
+        parent = scene.manifests.get(source)  # When exceptions are made again, the lake may not know it.
         self._is_own = source == scene.manifest.source
-        parents = scene.parts if self._is_own else scene.in_bronze(source)
+        parents = scene.parts if self._is_own else scene.in_bronze(source) if parent else []
         self._snapshots: dict[int, list[int]] = {}
         wanted: Iterable[int] = range(len(parents))
-        if parent.kind == "snapshot" and not self._is_own:
+        if parent and parent.kind == "snapshot" and not self._is_own:
             self._snapshots = {number: _snapshot(parents, scene.parts[number].day) for number in scene.new}
             wanted = sorted({number for snapshot in self._snapshots.values() for number in snapshot})
         # Which part has a key matters only where deliveries do not all see the same parents.
@@ -100,7 +100,8 @@ class _Reference:
         database.feed(f"create table {table} as from stream", scene.keys(scene.new, [column]))
         database.run(f"create table {table}_found as select part, k0 from {table} limit 0")
         sql = f"insert into {table}_found select distinct {part}, k0 from stream where k0 in (select k0 from {table})"
-        database.feed(sql, keys(((number, parents[number]) for number in wanted), [parent.column(name)]))
+        for target in (each for each in (parent.columns if parent else ()) if each.name == name):
+            database.feed(sql, keys(((number, parents[number]) for number in wanted), [target]))
 
     def offences(self, view: View, note: Note) -> Iterator[Offence]:
         visible = view.visible if self._is_own else "true"

@@ -111,7 +111,7 @@ class NearDuplicates(Check):
     def offences(self, view: View, note: Note) -> Iterator[Offence]:
         sql = f"""
             select distinct on (line) line, part as other_part, other_line from near_pairs
-            where later_part = {view.number} and {view.visible} order by line, part, other_line"""
+            where later_part = {view.number} and {view.earlier} order by line, part, other_line"""
         rows = with_message(self.scene, self.scene.database.read(sql), f"It has {self._likeness} as")
         return offence(rows, note, lambda row: f"line {row['line']}: {row['message']}")
 

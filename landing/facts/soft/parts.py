@@ -37,6 +37,8 @@ class View(NamedTuple):
     part: Part
     visible: str
     """SQL that is true of the `part` of itself, and of what would be in bronze beside it."""
+    earlier: str
+    """The same, less what came after it. They differ for a delivery that is being read again."""
 
 
 class Offence(NamedTuple):
@@ -76,7 +78,10 @@ class Scene:
         number = self._new_numbers[delivery]
         hidden = (self._hidden | self._numbers({delivery, *leaving})) - {number}
         visible = f"part = {number}" if self.is_snapshot else f"part not in ({', '.join(map(str, [-1, *hidden]))})"
-        return View(number, self.parts[number], visible)
+        own = self._old_numbers.get(delivery, self.new.start)
+        return View(
+            number, self.parts[number], visible, f"{visible} and part not between {own} and {self.new.start - 1}"
+        )
 
     def admit(self, delivery: DeliveryId, leaving: set[DeliveryId]) -> None:
         self._hidden = (self._hidden | self._numbers({delivery, *leaving})) - {self._new_numbers.get(delivery)}
@@ -112,6 +117,14 @@ def show_key(columns: Sequence[Column], row: Mapping[str, object]) -> str:
     return " with ".join(column.show(str(row[f"k{index}"])) for index, column in enumerate(columns))
 
 
+def first_row(table: pa.Table) -> dict[str, Any]:
+    """With dates and times as text, since Python's own cannot hold them all."""
+    cells = ((name, table[name][:1]) for name in table.column_names)
+    return {
+        name: (cell.cast(pa.string()) if pa.types.is_temporal(cell.type) else cell)[0].as_py() for name, cell in cells
+    }
+
+
 def offence(
     tables: Iterable[pa.Table], note: Note, say: Callable[[dict[str, Any]], str], blocks: bool | None = None
 ) -> Iterator[Offence]:
@@ -119,7 +132,7 @@ def offence(
     said, rows = "", 0
     for table in filter(len, tables):
         note(table)
-        said, rows = said or say(table.slice(0, 1).to_pylist()[0]), rows + len(table)
+        said, rows = said or say(first_row(table)), rows + len(table)
     if rows:
         yield Offence(f"{said} ({count(rows, 'row')})", rows, blocks)
 

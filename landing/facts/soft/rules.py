@@ -7,14 +7,21 @@ from contextlib import closing
 import pyarrow as pa
 
 from landing.facts.soft.parts import Check, Note, Offence, View, offence
-from landing.facts.soft.sql import Database, SqlFailed, for_sql
+from landing.facts.soft.sql import SQL_DECIMAL_DIGITS, Database, SqlFailed, for_sql
 from landing.facts.wording import names
 from landing.manifest import Manifest
 from landing.manifest.checks import Rule
 
 
+def _for_rules(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A rule has to see numbers. The cast fails on one that is too wide for DuckDB."""
+    if pa.types.is_decimal(column.type):
+        return column.cast(pa.decimal128(min(column.type.precision, SQL_DECIMAL_DIGITS), column.type.scale))
+    return for_sql(column)
+
+
 def _load(database: Database, tables: Iterable[pa.Table]) -> None:
-    plain = (pa.table([*map(for_sql, table.columns)], table.column_names) for table in tables)
+    plain = (pa.table([*map(_for_rules, table.columns)], table.column_names) for table in tables)
     database.feed("create or replace table delivery as from stream", plain)
 
 
@@ -36,7 +43,13 @@ class Rules(Check):
         return bool(manifest.rules)
 
     def offences(self, view: View, note: Note) -> Iterator[Offence]:
-        _load(self.scene.database, view.part.read([*self.columns(self.manifest)]))
+        try:
+            _load(self.scene.database, view.part.read([*self.columns(self.manifest)]))
+        except SqlFailed:
+            is_vital = any(rule.severity == "block" for rule in self.manifest.rules)
+            said = "The rules could not be worked out: they name a column whose values SQL cannot hold."
+            yield Offence(said, 0, is_vital or None)
+            return
         for rule in self.manifest.rules:
             blocks = None if rule.severity is None else rule.severity == "block"
             try:
@@ -61,7 +74,11 @@ class Rules(Check):
 def unusable_rules(manifest: Manifest, no_rows: pa.Table) -> Iterator[str]:
     """Tries each rule on a table of no rows, so DuckDB's own words can be shown."""
     with closing(Database()) as database:
-        _load(database, [no_rows.select([*Rules.columns(manifest), "_source_line"])])
+        try:
+            _load(database, [no_rows.select([*Rules.columns(manifest), "_source_line"])])
+        except SqlFailed:
+            yield f"{manifest.place('rules')}, rules: they name a column whose type SQL cannot hold."
+            return
         for index, rule in enumerate(manifest.rules):
             place = f"{manifest.place('rules', index, 'sql')}, rule {rule.name}"
             try:

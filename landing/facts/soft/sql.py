@@ -12,7 +12,7 @@ from landing.errors import StorageError
 
 MEMORY_LIMIT = "400MB"
 _RESULT_ROWS = 1 << 17
-_SQL_DECIMAL_DIGITS = 38
+SQL_DECIMAL_DIGITS = 38
 
 
 class SqlFailed(Exception):
@@ -20,13 +20,13 @@ class SqlFailed(Exception):
 
     def __init__(self, error: Exception) -> None:
         super().__init__(str(error))
-        self.kind = type(error).__name__.removesuffix("Exception")
+        self.kind = type(error).__name__.removesuffix("Exception").removeprefix("Arrow")
 
 
 def for_sql(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """The same values in a type that DuckDB holds without loss."""
+    """In a type that DuckDB holds without loss, and in which the same values are equal."""
     of = column.type
-    if pa.types.is_decimal(of) and of.precision > _SQL_DECIMAL_DIGITS:
+    if pa.types.is_decimal(of) and of.precision > SQL_DECIMAL_DIGITS:
         return column.cast(pa.string())
     if pa.types.is_timestamp(of) and of.unit == "ns":
         return column.cast(pa.timestamp("ns"))
@@ -88,17 +88,20 @@ class Database:
     def feed(self, sql: str, tables: Iterable[pa.Table]) -> None:
         """Run SQL that reads the tables once, as `stream`. If there are none, run nothing."""
         rest = iter(tables)
-        first = [*islice(rest, 1)]
+        with self._explained():
+            first = [*islice(rest, 1)]
         if not first:
             return
         stream = _Stream(first[0].schema, chain(first, rest))
-        self._connection.register("stream", stream)
+        with self._explained():
+            self._connection.register("stream", stream)
         try:
             self.run(sql)
         finally:
             self._connection.unregister("stream")
         if stream.error:
-            raise stream.error
+            with self._explained():
+                raise stream.error
 
     def expression(self, sql: str) -> str:
         """The text as one expression that can stand inside a query. Anything more is refused."""
@@ -113,7 +116,7 @@ class Database:
         except (self._duckdb.OutOfMemoryException, self._duckdb.IOException):
             said = f"A check ran out of memory, or of room in {tempfile.gettempdir()}."
             raise StorageError(f"{said} Set TMPDIR to a folder with more.") from None
-        except self._duckdb.Error as error:
+        except (self._duckdb.Error, pa.ArrowException) as error:
             raise SqlFailed(error) from None
 
     def close(self) -> None:

@@ -62,3 +62,17 @@ def test_a_rule_cannot_read_files(site):
 def test_one_row_can_break_many_rules(site):
     site.load(COLUMNS, DATA, rules=[{"name": f"r{n}", "sql": f"credit > {n}"} for n in range(1, 7)])
     assert site.values("_source_line", folder="exceptions") == [4] * 6
+
+
+@pytest.mark.parametrize(
+    ("row", "said"), [("10,9", "Nothing breaks"), ("9,10", "line 2"), ("9" * 50 + ",1", "cannot hold")]
+)
+def test_wide_decimals_are_numbers_or_the_rule_says_that_it_cannot_tell(site, row, said):
+    columns = [col("a", "decimal(60,0)"), col("b", "decimal(60,0)")]
+    assert said in site.load(columns, f"a,b\n{row}\n", rules=[{"name": "r", "sql": "a >= b"}]).fact("rules").message
+
+
+def test_a_value_that_python_cannot_hold_can_still_be_reported(site):
+    column = col("t", "timestamp(9)", unique=True, max="2000-01-01 00:00", pii=False)
+    delivery = site.load([column], "t\n" + "2026-03-01T00:00:00.000000001Z\n" * 2, severity={"constraints": "warn"})
+    assert all(".000000001" in delivery.fact(name).message for name in ("unique", "constraints"))
