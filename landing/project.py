@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Executor
+from copy import copy
 from datetime import UTC, date, datetime
 from difflib import get_close_matches
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from landing.errors import StorageError, UsageError
 from landing.facts.outcome import Outcome, describe_deliveries, describe_source
@@ -15,10 +17,11 @@ from landing.notify import notify
 from landing.pipeline.contract import require_version
 from landing.pipeline.land import Lander
 from landing.pipeline.load import load
+from landing.pipeline.pending import Pending, Standing, pending
 from landing.pipeline.remake import rebuild
 from landing.pipeline.run import NoProgress, Progress, Run
 from landing.pipeline.writing import writing
-from landing.raw.discover import Claim, as_text, discover
+from landing.raw.discover import Listing, as_text, discover
 from landing.storage import Missing, Store, open_store
 
 if TYPE_CHECKING:
@@ -45,16 +48,25 @@ class Project:
         inbox: Location | Store | None = None,
         lake: Location | Store | None = None,
         *,
+        scheduler: Executor | str | None = None,
         progress: Progress | None = None,
         clock: Callable[[], datetime] = lambda: datetime.now(UTC),
     ) -> None:
         self.manifests_folder = Path(manifests or _default("manifests")).expanduser()
         self.inbox, self.lake = _store(inbox or _default("inbox")), _store(lake or _default("lake"))
+        self._executor = scheduler or os.environ.get("LANDING_SCHEDULER") or None
         self._progress, self._clock = progress or NoProgress(), clock
+        self._pinned: dict[str, Manifest] = {}
 
     def manifests(self, *sources: str) -> dict[str, Manifest]:
         """Those of the named sources, or of all."""
-        return _choose(load_manifests(self.manifests_folder), sources)
+        return _choose(self._pinned or load_manifests(self.manifests_folder), sources)
+
+    def pinned(self) -> Self:
+        """A copy that keeps the manifests as they are now, so that several calls agree and parse them once."""
+        other = copy(self)
+        other._pinned = self.manifests()
+        return other
 
     def schema(self, source: str) -> "DataFrameSchema":
         """The source's hard constraints as a pandera schema, for a pyarrow table of its bronze rows."""
@@ -88,6 +100,17 @@ class Project:
         described = [describe_source(ledger, manifest) for manifest in manifests.values()]
         return Outcome(describe_deliveries(ledger, deliveries), described, head=ledger.state.head)
 
+    def standing(self, *sources: str) -> dict[str, Standing]:
+        """How each source stands now, at a cost that does not grow with the ledger's records."""
+        ledger = self._ledger()
+        return {source: Standing(ledger, manifest) for source, manifest in self.manifests(*sources).items()}
+
+    def pending(self) -> dict[str, Pending]:
+        """What a run would find to do, referenced sources first. Lists the inbox, opens none of it, writes nothing."""
+        manifests, ledger = self.manifests(), self._ledger()
+        claims = self._discover(ledger, manifests).claims
+        return {source: pending(ledger, manifest, claims[source]) for source, manifest in manifests.items()}
+
     def report(
         self, out: Location = "report.html", *sources: str, since: date | None = None, until: date | None = None
     ) -> Path:
@@ -117,7 +140,7 @@ class Project:
         from landing.pipeline.decide import Decision, accept
 
         manifests = self._manifests_with(source)
-        with writing(self._lake_ledger(), self._progress) as run:
+        with writing(self._lake_ledger(), self._progress, self._executor) as run:
             accept(run, Decision(source, by, reason), file, version, manifests)
         return _handled(run)
 
@@ -125,7 +148,7 @@ class Project:
         """Take a delivery out of bronze, or close its rejection. Raw keeps it."""
         from landing.pipeline.decide import Decision, withdraw
 
-        with writing(self._lake_ledger(source), self._progress) as run:
+        with writing(self._lake_ledger(source), self._progress, self._executor) as run:
             withdraw(run, Decision(source, by, reason), file, version)
         return _handled(run)
 
@@ -134,7 +157,7 @@ class Project:
         from landing.pipeline.decide import Decision, reload
 
         manifests = self._manifests_with(source)
-        with writing(self._lake_ledger(), self._progress) as run:
+        with writing(self._lake_ledger(), self._progress, self._executor) as run:
             reload(run, Decision(source, by, reason), since, manifests, dry_run=dry_run)
         return _handled(run)
 
@@ -142,13 +165,13 @@ class Project:
         """Record that an expected day will not come."""
         from landing.pipeline.decide import Decision, waive
 
-        with writing(self._ledger(), self._progress) as run:
+        with writing(self._ledger(), self._progress, self._executor) as run:
             waive(run, Decision(source, by, reason), day, self.manifests(source)[source])
         return run.outcome
 
     def rebuild(self, *sources: str) -> Outcome:
         """Make bronze and quarantine again from raw and the ledger: the same rows, with new seals."""
-        with writing(self._lake_ledger(*sources), self._progress) as run:
+        with writing(self._lake_ledger(*sources), self._progress, self._executor) as run:
             rebuild(run, sources)
         return _handled(run, "accepted")
 
@@ -175,13 +198,14 @@ class Project:
     def _run(self, sources: tuple[str, ...], *, landing: bool, loading: bool) -> Outcome:
         manifests = self.manifests()
         chosen = _choose(manifests, sources)
-        with writing(self._ledger(), self._progress) as run:
+        with writing(self._ledger(), self._progress, self._executor) as run:
             for manifest in chosen.values() if loading else ():
                 require_version(run.ledger, manifest)
-            claims = self._discover(run, manifests) if landing else {}
+            listing = self._discover(run.ledger, manifests) if landing else Listing({}, [])
+            run.outcome.unclaimed = listing.unclaimed
             for source, manifest in chosen.items():
                 if landing:
-                    Lander(run, self.inbox, manifest).land(claims[source])
+                    Lander(run, self.inbox, manifest).land(listing.claims[source])
                 if loading:
                     load(run, source, manifests)
         known = (delivery for source in chosen for delivery in run.ledger.state.of(source).deliveries)
@@ -190,18 +214,16 @@ class Project:
         run.outcome.notices += notify(run.ledger, chosen) if loading else ()
         return run.outcome
 
-    def _discover(self, run: Run, manifests: Mapping[str, Manifest]) -> dict[str, Claim]:
+    def _discover(self, ledger: Ledger, manifests: Mapping[str, Manifest]) -> Listing:
         inbox, lake = (os.path.realpath(store.location) + "/" for store in (self.inbox, self.lake))
         if inbox.startswith(lake) or lake.startswith(inbox):
             raise UsageError("The inbox and the lake must be apart, or the lake's own files would be delivered to it.")
         try:
-            listing = discover(self.inbox, manifests, run.ledger.state)
+            return discover(self.inbox, manifests, ledger.state)
         except Missing:
             raise StorageError(
                 f"There is no inbox at {self.inbox.location}. Make it, or name it with --inbox."
             ) from None
-        run.outcome.unclaimed = listing.unclaimed
-        return listing.claims
 
     def _manifests_with(self, source: str) -> dict[str, Manifest]:
         manifests = self.manifests()
