@@ -10,25 +10,25 @@ import xxhash
 
 from dagster_defs.checks import blockers, check_results, check_specs
 from dagster_defs.contents import bronze_contents, is_news, raw_contents
-from dagster_defs.specs import bronze_spec, raw_spec
-from landing import LandingError, Manifest, Outcome, Project
-from landing.errors import StorageError
+from dagster_defs.failures import explained, retry_if_allowed
+from dagster_defs.runs import note_shown
+from dagster_defs.specs import asset_keys, bronze_spec, raw_spec
+from landing import Manifest, Outcome, Project
 from landing.facts.wording import lines
+from landing.pipeline.pending import Standing
 
 Results = Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]
 
 
 def source_assets(manifest: Manifest) -> dg.AssetsDefinition:
-    raw, bronze = raw_spec(manifest), bronze_spec(manifest)
+    raw, bronze, name = raw_spec(manifest), bronze_spec(manifest), _step_name(manifest.source)
 
     @dg.multi_asset(
-        name=_step_name(manifest.source), specs=[raw, bronze], check_specs=check_specs(bronze.key), can_subset=True
+        name=name, specs=[raw, bronze], check_specs=check_specs(bronze.key, manifest), can_subset=True, pool=name
     )
     def assets(context: dg.AssetExecutionContext, landing: dg.ResourceParam[Project]) -> Results:
-        try:
-            yield from _Step(context, landing, manifest.source).run(raw.key, bronze.key)
-        except LandingError as error:
-            raise dg.Failure(str(error), allow_retries=isinstance(error, StorageError)) from None
+        with explained(context):
+            yield from _Step(context, landing.pinned(), manifest.source).run()
 
     return assets
 
@@ -44,38 +44,45 @@ class _Step:
 
     def __init__(self, context: dg.AssetExecutionContext, project: Project, source: str) -> None:
         self._context, self._project, self._source = context, project, source
-        self._problems: list[str] = []
+        self._raw, self._bronze = asset_keys(source)
+        self._lands, self._loads = (key in context.selected_asset_keys for key in (self._raw, self._bronze))
 
-    def run(self, raw: dg.AssetKey, bronze: dg.AssetKey) -> Results:
-        selected, blocked_by = self._context.selected_asset_keys, []
-        if raw in selected:
-            yield from self._land(raw)
-        if bronze in selected or self._context.selected_asset_check_keys:
-            handled = self._noted(self._project.load(self._source)) if bronze in selected else Outcome()
-            status = self._project.status(self._source)
-            if bronze in selected:
-                blocked_by = blockers(status)
-                yield from self._bronze(bronze, status)
-            yield from self._checks(bronze, status, handled)
-        self._conclude(blocked_by)
+    def run(self) -> Results:
+        landed = self._logged(self._project.land(self._source)) if self._lands else Outcome()
+        loaded = self._logged(self._project.load(self._source)) if self._loads else Outcome()
+        problems = lines([*landed.problems, *loaded.problems])
+        if problems:
+            retry_if_allowed(self._context, problems)
+        standing = self._project.standing(self._source)[self._source]
+        blocked_by = blockers(standing) if self._loads else []
+        yield from self._materializations(standing, blocked=bool(blocked_by))
+        yield from self._checks(standing, loaded)
+        # Failures come last, so that the good files are through and on show.
+        if problems:
+            said = f"Storage failed for {self._source}. Put it right and run again.\n{problems}"
+            raise dg.Failure(said, allow_retries=False)
+        if not loaded.notices:  # Such as an alert that was not sent, which takes another run.
+            note_shown(self._context, standing)
+        if blocked_by:
+            said = f"Assets downstream of {self._source} are blocked until this is settled.\n{lines(blocked_by)}"
+            raise dg.Failure(said, allow_retries=False)
 
-    def _land(self, key: dg.AssetKey) -> Results:
-        self._noted(self._project.land(self._source))
-        contents = raw_contents(key, self._project.lake.location, self._project.status(self._source))
-        if is_news(contents, self._context.instance) or self._is_expected(key):
-            yield contents
+    def _materializations(self, standing: Standing, *, blocked: bool) -> Results:
+        lake, instance = self._project.lake.location, self._context.instance
+        if self._lands:
+            contents = raw_contents(self._raw, lake, standing)
+            if is_news(contents, instance) or self._is_expected(self._raw):
+                yield contents
+        if self._loads:
+            contents = bronze_contents(self._bronze, lake, standing)
+            if is_news(contents, instance) or (not blocked and self._is_expected(self._bronze)):
+                yield contents
+            else:
+                self._context.log.info(f"Nothing has changed in {self._bronze.to_user_string()}.")
 
-    def _bronze(self, key: dg.AssetKey, status: Outcome) -> Results:
-        manifest = self._project.manifests(self._source)[self._source]
-        contents = bronze_contents(key, self._project.lake.location, status, manifest)
-        if is_news(contents, self._context.instance) or (status.ok and self._is_expected(key)):
-            yield contents
-        else:
-            self._context.log.info(f"Nothing has changed in {key.to_user_string()}.")
-
-    def _checks(self, bronze: dg.AssetKey, status: Outcome, handled: Outcome) -> Results:
-        names = {key.name for key in self._context.selected_asset_check_keys}
-        return (result for result in check_results(bronze, status, handled) if result.check_name in names)
+    def _checks(self, standing: Standing, loaded: Outcome) -> Results:
+        if names := {key.name for key in self._context.selected_asset_check_keys}:
+            yield from (r for r in check_results(self._bronze, standing, loaded) if r.check_name in names)
 
     def _is_expected(self, key: dg.AssetKey) -> bool:
         """Whether to materialize an unchanged asset, which otherwise is left alone so that its age stays true.
@@ -87,18 +94,9 @@ class _Step:
         readers = layer.get(key).child_keys & (layer.selected_asset_keys - self._context.selected_asset_keys)
         return bool(readers) or "dagster/from_ui" in self._context.run.tags
 
-    def _noted(self, outcome: Outcome) -> Outcome:
+    def _logged(self, outcome: Outcome) -> Outcome:
         if outcome.notices:
             self._context.log.warning(lines(outcome.notices))
         if outcome.unclaimed:
             self._context.log.info(f"No manifest matches these inbox files:\n{lines(outcome.unclaimed)}")
-        self._problems += outcome.problems
         return outcome
-
-    def _conclude(self, blocked_by: list[str]) -> None:
-        """Last, so that the good files are through. Only a failure of storage is worth another try."""
-        if self._problems:
-            raise dg.Failure(f"Storage failed for {self._source}. Put it right and run again.\n{lines(self._problems)}")
-        if blocked_by:
-            said = f"Assets downstream of {self._source} are blocked until this is settled.\n{lines(blocked_by)}"
-            raise dg.Failure(said, allow_retries=False)

@@ -6,11 +6,12 @@ from dataclasses import asdict, dataclass, fields
 
 import dagster as dg
 
-from landing import Outcome
+from landing import Manifest, Outcome
 from landing.facts.catalogue import DELIVERY_FACTS, SOURCE_FACTS
 from landing.facts.outcome import DeliveryOutcome
 from landing.facts.wording import LISTED, count
 from landing.ledger import Fact
+from landing.pipeline.pending import Standing
 
 GATE = "no_open_rejection"
 _CLAIMS = {GATE: "No delivery is rejected and still unsettled.", **DELIVERY_FACTS, **SOURCE_FACTS}
@@ -25,39 +26,54 @@ class _Finding:
     message: str
 
 
-def check_specs(bronze: dg.AssetKey) -> list[dg.AssetCheckSpec]:
-    """Each one blocks, since the manifest decides which facts fail. Dagster lets a WARN through all the same."""
-    return [dg.AssetCheckSpec(name, asset=bronze, description=claim, blocking=True) for name, claim in _CLAIMS.items()]
+def check_names(manifest: Manifest) -> list[str]:
+    """Dagster has no result for "not declared", so such a fact has no check, and cannot be taken for a pass."""
+    declared = {
+        "constraints": any(column.has_constraints for column in manifest.columns),
+        "pii_intact": any(column.pii and not column.masked for column in manifest.columns),
+        "unique": manifest.keys,
+        "references": manifest.parents,
+        "rules": manifest.rules,
+        "completeness": any(column.min_complete is not None for column in manifest.columns),
+        "sequence": manifest.sequence,
+        "near_duplicates": manifest.near_duplicates,
+        "freshness": manifest.freshness,
+        "calendar": manifest.expect,
+    }
+    return [name for name in _CLAIMS if declared.get(name, True)]
 
 
-def check_results(bronze: dg.AssetKey, status: Outcome, handled: Outcome) -> Iterator[dg.AssetCheckResult]:
-    deliveries = _of_interest(status, handled)
+def check_specs(bronze: dg.AssetKey, manifest: Manifest) -> list[dg.AssetCheckSpec]:
+    """A delivery's failing fact blocks through the gate, since automation takes a blocking check's WARN for a stop."""
+    blocking = {GATE, *filter(manifest.blocks, SOURCE_FACTS)}
+    return [
+        dg.AssetCheckSpec(name, asset=bronze, description=_CLAIMS[name], blocking=name in blocking)
+        for name in check_names(manifest)
+    ]
+
+
+def check_results(bronze: dg.AssetKey, standing: Standing, handled: Outcome) -> Iterator[dg.AssetCheckResult]:
+    deliveries = _of_interest(standing, handled)
     yield _gate(bronze, deliveries)
     for name in DELIVERY_FACTS:
         findings = [_finding(d, fact) for d in deliveries for fact in d.facts if fact.name == name]
         yield _result(bronze, name, findings, _tally(findings))
-    for name in SOURCE_FACTS:
-        findings = [_Finding("", f.status, f.message) for f in status.sources[0].facts if f.name == name]
-        yield _result(bronze, name, findings, f"The source as a whole: {_WORST_FIRST[_worst(findings)]}.")
+    for fact in standing.source.facts:
+        finding = _Finding(standing.manifest.files, fact.status, fact.message)
+        yield _result(bronze, fact.name, [finding], f"The source as a whole: {_WORST_FIRST[fact.status]}.")
 
 
-def blockers(status: Outcome) -> list[str]:
+def blockers(standing: Standing) -> list[str]:
     """Why nothing downstream may run, in the facts' own words."""
-    said = [f"{finding.file}: {finding.message}" for finding in _rejections(status.deliveries)]
-    return said + [f"{fact.name}: {fact.message}" for fact in status.sources[0].facts if fact.status == "fail"]
+    said = [f"{finding.file}: {finding.message}" for finding in _rejections(standing.current)]
+    return said + [f"{fact.name}: {fact.message}" for fact in standing.source.facts if fact.status == "fail"]
 
 
-def _of_interest(status: Outcome, handled: Outcome) -> list[DeliveryOutcome]:
+def _of_interest(standing: Standing, handled: Outcome) -> list[DeliveryOutcome]:
     """Those handled and those open. Also the last accepted one, or an idle run would wipe its warnings."""
-    accepted = [d for d in status.deliveries if d.status == "accepted"]
-    last = sorted(accepted, key=lambda d: d.loaded_at.timestamp() if d.loaded_at else 0)[-1:]
-    chosen = {(d.file, d.version) for d in (*handled.deliveries, *last)}
-    return [
-        d
-        for d in status.deliveries
-        if d.status in ("rejected", "waiting")
-        or (d.status in ("accepted", "skipped") and (d.file, d.version) in chosen)
-    ]
+    settled = [d for d in handled.deliveries if d.status in ("accepted", "skipped")]
+    chosen = {(d.file, d.version): d for d in (*settled, *standing.current)}
+    return [chosen[name] for name in sorted(chosen)]
 
 
 def _gate(bronze: dg.AssetKey, deliveries: Sequence[DeliveryOutcome]) -> dg.AssetCheckResult:

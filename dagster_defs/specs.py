@@ -7,10 +7,16 @@ import re
 
 import dagster as dg
 
+from dagster_defs.freshness import freshness_policy
 from landing import Manifest, Project
 from landing.bronze.rows import bronze_schema
 
 GROUP = "landing"
+
+
+def asset_keys(source: str) -> list[dg.AssetKey]:
+    """Those that a run of the source selects."""
+    return [dg.AssetKey(["raw", source]), dg.AssetKey(["bronze", source])]
 
 
 def inbox_spec(manifest: Manifest, project: Project) -> dg.AssetSpec:
@@ -41,7 +47,8 @@ def bronze_spec(manifest: Manifest) -> dg.AssetSpec:
         ["bronze", manifest.source],
         deps=[dg.AssetKey(["raw", manifest.source])],
         description=manifest.description or "The accepted deliveries, typed.",
-        metadata={"dagster/column_schema": column_schema(manifest)},
+        metadata=column_metadata(manifest),
+        freshness_policy=freshness_policy(manifest),
         owners=_owners(manifest),
         group_name=GROUP,
         kinds={"bronze"},
@@ -49,7 +56,18 @@ def bronze_spec(manifest: Manifest) -> dg.AssetSpec:
     )
 
 
-def column_schema(manifest: Manifest) -> dg.TableSchema:
+def column_metadata(manifest: Manifest) -> dict[str, dg.TableSchema | dg.TableColumnLineage]:
+    return {"dagster/column_schema": _column_schema(manifest), "dagster/column_lineage": _column_lineage(manifest)}
+
+
+def _column_lineage(manifest: Manifest) -> dg.TableColumnLineage:
+    """Each column comes from one field of raw, or from the file's path or preamble."""
+    raw = dg.AssetKey(["raw", manifest.source])
+    fields = {c.name: f"({c.origin})" if c.origin else c.path or c.name for c in manifest.columns}
+    return dg.TableColumnLineage({name: [dg.TableColumnDep(raw, field)] for name, field in fields.items()})
+
+
+def _column_schema(manifest: Manifest) -> dg.TableSchema:
     """The manifest's columns in its own words, then the load columns."""
     declared = [
         dg.TableColumn(c.name, c.type, c.description or None, tags={"pii": ""} if c.pii else None)

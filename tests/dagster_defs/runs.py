@@ -3,6 +3,7 @@
 import dagster as dg
 
 from dagster_defs import build_definitions
+from dagster_defs.report import REPORT
 
 
 class Runs:
@@ -12,7 +13,7 @@ class Runs:
     def __call__(self, *more_assets, **keys):
         definitions = build_definitions(self.site.project)
         return dg.materialize(
-            [*definitions.assets, *more_assets],
+            [*(a for a in definitions.assets if REPORT not in getattr(a, "keys", ())), *more_assets],
             resources=definitions.resources,
             instance=self.instance,
             raise_on_error=False,

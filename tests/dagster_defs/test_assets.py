@@ -1,5 +1,9 @@
 import dagster as dg
+import pytest
 
+import landing.project
+from landing import Project
+from landing.errors import StorageError, UsageError
 from tests.dagster_defs.runs import checks, failure, materialized, staging, troubles
 from tests.manifests import col
 
@@ -98,17 +102,51 @@ def test_a_landing_error_is_a_failure_in_its_own_words(site, run):
 
 
 def test_a_storage_problem_fails_the_step_after_the_other_files_are_through(site, run, monkeypatch):
-    land = site.project.land
+    land = Project.land
 
-    def land_with_trouble(source):
-        outcome = land(source)
+    def land_with_trouble(project, source):
+        outcome = land(project, source)
         outcome.problems.append("Cannot read feed/b.csv.")
         outcome.notices.append("feed/c.csv is still being written.")
         return outcome
 
-    monkeypatch.setattr(site.project, "land", land_with_trouble)
+    monkeypatch.setattr(Project, "land", land_with_trouble)
     site.put(GOOD)
     result = run(staging("feed"))
     assert materialized(result).keys() == BOTH
     assert "Cannot read feed/b.csv." in failure(result)
     assert "feed/c.csv is still being written." in [log.user_message for log in run.instance.all_logs(result.run_id)]
+
+
+@pytest.mark.parametrize(("error", "attempts"), [(StorageError, 3), (UsageError, 1), (KeyError, 1)])
+def test_only_a_failure_of_storage_is_retried(run, monkeypatch, error, attempts):
+    calls = []
+
+    def fail(project, source):
+        calls.append(source)
+        raise error("No.")
+
+    monkeypatch.setattr(Project, "land", fail)
+    assert (run().success, len(calls)) == (False, attempts)
+
+
+def test_a_retry_that_succeeds_reports_once(site, run, monkeypatch):
+    load, faults = Project.load, [StorageError("The disk is away.")]
+
+    def flaky(project, source):
+        if faults:
+            raise faults.pop()
+        return load(project, source)
+
+    monkeypatch.setattr(Project, "load", flaky)
+    site.put(GOOD)
+    result = run()
+    assert (result.success, faults, materialized(result).keys()) == (True, [], BOTH)
+    assert len(result.get_asset_check_evaluations()) == len(checks(result))
+
+
+def test_a_step_parses_the_manifests_once(site, run, monkeypatch):
+    calls, load_manifests = [], landing.project.load_manifests
+    monkeypatch.setattr(landing.project, "load_manifests", lambda folder: calls.append(1) or load_manifests(folder))
+    site.put(GOOD)
+    assert (run().success, len(calls)) == (True, 2)  # The other is the definitions'.

@@ -1,14 +1,18 @@
-from dagster_defs.checks import GATE
+import dagster as dg
+import pytest
+
+from dagster_defs import build_definitions
+from dagster_defs.checks import GATE, check_names
 from landing.facts.catalogue import DELIVERY_FACTS, SOURCE_FACTS
 from landing.ledger import Fact
 from tests.dagster_defs.runs import checks, findings, materialized, staging, troubles
 from tests.manifests import col
 
 
-def test_every_fact_has_one_result_even_before_anything_arrives(run):
+def test_every_check_has_one_result_even_before_anything_arrives(site, run):
     result = run()
     names = [evaluation.check_name for evaluation in result.get_asset_check_evaluations()]
-    assert names == [GATE, *DELIVERY_FACTS, *SOURCE_FACTS]
+    assert names == check_names(site.project.manifests()["feed"])
     assert (result.success, materialized(result), troubles(result)) == (True, {}, {"arrived": "WARN"})
 
 
@@ -55,3 +59,37 @@ def test_a_rejection_that_the_same_run_closes_is_not_reported(site, run):
     result = run()
     assert [status for _, _, status in site.statuses()] == ["replaced", "accepted"]
     assert (result.success, troubles(result)) == (True, {})
+
+
+EVERYTHING = {
+    "key": ["id"],
+    "rules": [{"name": "positive", "sql": "id > 0"}],
+    "sequence": {"column": "id"},
+    "near_duplicates": {"same": ["id"], "similar": ["name"]},
+    "freshness": "1h",
+    "expect": {"days": "daily"},
+}
+DECLARING = [col("id", "int", nullable=False, references="feed.id"), col("name", pii=True, min_complete="50%")]
+
+
+@pytest.mark.parametrize(("columns", "keys"), [([col("id", "int"), col("name")], {}), (DECLARING, EVERYTHING)])
+def test_the_checks_are_exactly_the_facts_that_the_pipeline_takes_as_declared(site, columns, keys):
+    facts = [*site.load(columns, "id,name\n1,Ann\n", **keys).facts, *site.project.status().sources[0].facts]
+    declared = [fact.name for fact in facts if not fact.message.startswith("Not declared")]
+    assert check_names(site.project.manifests()["feed"]) == [GATE, *declared]
+    assert (declared == [*DELIVERY_FACTS, *SOURCE_FACTS]) == bool(keys)
+
+
+def test_automation_downstream_goes_on_after_a_warning_and_stops_at_a_rejection(site, run):
+    @dg.asset(deps=[["bronze", "feed"]], automation_condition=dg.AutomationCondition.all_deps_blocking_checks_passed())
+    def staged() -> None:
+        pass
+
+    site.manifest([col("id", "int")], max_bad_rows=1)
+    definitions = dg.Definitions.merge(build_definitions(site.project), dg.Definitions([staged]))
+    requested = []
+    for name, text in (("a.csv", "id\n1\nx\n"), ("b.csv", "id\nx\ny\n")):
+        site.put(text, name)
+        assert "types" in troubles(run())
+        requested.append(dg.evaluate_automation_conditions(definitions, run.instance).total_requested)
+    assert requested == [1, 0]

@@ -1,10 +1,18 @@
+import socket
+from datetime import timedelta
+
 import dagster as dg
 import pytest
 
 from dagster_defs import build_definitions, defs
+from dagster_defs.report import REPORT
 from landing import LandingError
-from tests.dagster_defs.runs import materialized
+from tests.dagster_defs.runs import materialized, staging
 from tests.manifests import col
+
+
+def spec(site, layer="bronze"):
+    return build_definitions(site.project).resolve_asset_graph().get(dg.AssetKey([layer, "feed"])).to_asset_spec()
 
 
 def test_each_source_is_a_chain_of_three_assets_and_loading_writes_nothing(site):
@@ -36,7 +44,7 @@ def test_the_default_places_and_the_variables_are_honoured(site, monkeypatch):
 )
 def test_an_owner_may_be_any_text(site, owner, owners):
     site.manifest([col("id")], owner=owner)
-    assert [spec.owners for spec in build_definitions(site.project).resolve_all_asset_specs()] == [owners] * 3
+    assert [spec(site, layer).owners for layer in ("inbox", "raw", "bronze")] == [owners] * 3
 
 
 def test_names_that_differ_only_by_a_dash_are_two_sources(site, run):
@@ -50,3 +58,59 @@ def test_a_bad_manifest_stops_the_loading_with_its_line(site):
     site.manifest([col("id")], ownr="crm")
     with pytest.raises(LandingError, match=r"feed\.yaml line \d+: `ownr` is not a key"):
         build_definitions(site.project)
+
+
+def test_it_merges_into_a_project_on_s3_with_no_network_and_runs_by_default(site, monkeypatch):
+    monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("Loading opened a connection."))
+    site.manifest([col("id")])
+    ours = build_definitions(site.open(inbox="s3://bucket/inbox", lake="s3://bucket/lake"))
+    merged = dg.Definitions.merge(ours, dg.Definitions([staging("feed")]))
+    dg.Definitions.validate_loadable(merged)
+    assert merged.resolve_sensor_def("landing_arrivals").default_status == dg.DefaultSensorStatus.RUNNING
+    assert merged.resolve_schedule_def("landing_lateness").default_status == dg.DefaultScheduleStatus.RUNNING
+    assert merged.resolve_assets_def(["bronze", "feed"]).op.pool == "landing_feed"
+
+
+def cron(line, days, timezone="UTC"):
+    return dg.FreshnessPolicy.cron(line, timedelta(days=days), timezone)
+
+
+@pytest.mark.parametrize(
+    ("keys", "policy"),
+    [
+        ({}, None),
+        ({"freshness": "26h", "expect": {"days": "daily"}}, dg.FreshnessPolicy.time_window(timedelta(hours=26))),
+        ({"freshness": "5s"}, dg.FreshnessPolicy.time_window(timedelta(minutes=1))),
+        (
+            {"expect": {"days": "mon-fri", "by": "07:00", "lag_days": 1, "timezone": "Europe/London"}},
+            cron("0 7 * * 2,3,4,5,6", 1, "Europe/London"),
+        ),
+        ({"expect": {"days": "sun"}}, cron("59 23 * * 0", 7)),
+        ({"expect": {"days": ["mon", "fri"]}}, cron("59 23 * * 1,5", 3)),
+        ({"expect": {"until": "2020-01-01"}}, None),
+    ],
+)
+def test_freshness_and_expect_become_a_policy(site, keys, policy):
+    site.manifest([col("id")], **keys)
+    assert spec(site).freshness_policy == policy
+
+
+def test_each_column_leads_back_to_its_place_in_raw(site):
+    columns = [col("id"), col("city", path="address.city"), col("day", **{"from": "path"})]
+    site.manifest(columns, files="feed/{day}.jsonl", format={"type": "jsonl"})
+    lineage = spec(site).metadata["dagster/column_lineage"].deps_by_column
+    raw = dg.AssetKey(["raw", "feed"])
+    fields = {"id": "id", "city": "address.city", "day": "(path)"}
+    assert lineage == {name: [dg.TableColumnDep(raw, field)] for name, field in fields.items()}
+
+
+def test_the_report_goes_beside_the_manifests_or_where_it_is_told(site, monkeypatch):
+    def path(**keys):
+        return build_definitions(site.project, **keys).resolve_asset_graph().get(REPORT).metadata["path"].value
+
+    site.manifest([col("id")])
+    assert path() == str(site.root / "report.html")
+    monkeypatch.setenv("LANDING_REPORT", "/reports/a.md")
+    assert (path(), path(report="/reports/b.md")) == ("/reports/a.md", "/reports/b.md")
+    with pytest.raises(LandingError, match="local file"):
+        path(report="s3://bucket/report.html")
