@@ -207,8 +207,8 @@ class Ledger:
         self._unfinished = ()
         return set(self._owed)
 
-    def holds(self, key: str, content: Content) -> bool:
-        with suppress(Missing, Changed), self.store.open(key) as stream:
+    def holds(self, key: str, content: Content, version_id: str | None = None) -> bool:
+        with suppress(Missing, Changed), self.store.open(key, version_id=version_id) as stream:
             return digest(stream) == content
         return False
 

@@ -43,7 +43,8 @@ class Lander:
             told = self._run.outcome.problems if entry.obstacle.startswith("cannot") else self._run.outcome.notices
             told.append(f"{as_text(entry.key)} {entry.obstacle}.")
         # Control files come last, so that each is recorded no earlier than the version that it speaks for.
-        arrivals = [*self._unknown(claim.files, is_control=False), *self._unknown(claim.controls, is_control=True)]
+        unknown = self._seen.unknown(claim, self._ledger.state.of(self._manifest.source))
+        arrivals = sorted(map(_Arrival._make, unknown), key=lambda arrival: (arrival.is_control, arrival.file))
         if not arrivals:
             return
         wait_until_settled((arrival.entry for arrival in arrivals), self._manifest)
@@ -52,14 +53,6 @@ class Lander:
         for batch in self._run.batches(arrivals, lambda a: a.entry.size_bytes, lambda a: a.file.lower()):
             self._land(batch)
         self._seen.save(claim.files.keys() | claim.controls.keys())
-
-    def _unknown(self, entries: dict[str, Entry], *, is_control: bool) -> list[_Arrival]:
-        return sorted(
-            _Arrival(file, entry, is_control)
-            for file, entry in entries.items()
-            if not (versions := self._versions(file, is_control))
-            or not self._seen.holds(file, entry, versions[-1].raw.content.sha256)
-        )
 
     def _versions(self, file: str, is_control: bool) -> Sequence[Delivery | Control]:
         source = self._ledger.state.of(self._manifest.source)

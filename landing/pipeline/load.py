@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from landing.ledger import Delivery, Ledger
@@ -11,7 +10,6 @@ from landing.pipeline.contract import require_version
 from landing.pipeline.controls import controls_of
 from landing.pipeline.run import Run
 from landing.pipeline.work import work_through
-from landing.storage import Missing, digest
 
 if TYPE_CHECKING:
     from landing.pipeline.workbench import Workbench
@@ -53,7 +51,7 @@ def in_batches(run: Run, label: str, deliveries: Sequence[Delivery], manifest: M
     return [*run.batches(deliveries, lambda d: d.raw.content.size_bytes, lambda d: manifest.identity_of(d.id.file))]
 
 
-def due(ledger: Ledger, manifest: Manifest) -> list[Delivery]:
+def due(ledger: Ledger, manifest: Manifest, *, rehash: bool = True) -> list[Delivery]:
     """First what a new major version has to read again, then the open deliveries in name order.
 
     Of one identity, new versions come first, then retries from the newest, which if it passes closes the older.
@@ -64,7 +62,9 @@ def due(ledger: Ledger, manifest: Manifest) -> list[Delivery]:
         version for version in {d.schema_version for d in deliveries} if version and not manifest.has_major_of(version)
     }
     refill = [d for d in deliveries if d.status == "accepted" and d.schema_version in stale] if stale else []
-    found = [d for d in deliveries if d.is_open and _is_due(ledger, d, manifest)]
+    found = [
+        d for d in deliveries if d.is_open and (_is_due(ledger, d, manifest) or (rehash and _is_restored(ledger, d)))
+    ]
     rounds: Counter[str] = Counter()
     places = {}
     for delivery in [d for d in found if not d.judged_in] + [d for d in reversed(found) if d.judged_in]:
@@ -79,11 +79,9 @@ def _is_due(ledger: Ledger, delivery: Delivery, manifest: Manifest) -> bool:
         delivery.manifest != manifest.digest
         or delivery.controls_seen != len(controls_of(delivery, ledger.state.of(manifest.source), manifest))
         or (delivery.status == "waiting" and ledger.clock() >= delivery.landed_at + manifest.wait)
-        or (delivery.raw_damaged and _is_restored(ledger, delivery))
     )
 
 
 def _is_restored(ledger: Ledger, delivery: Delivery) -> bool:
-    with suppress(Missing), ledger.store.open(delivery.raw.path, version_id=delivery.raw.version_id) as stream:
-        return digest(stream) == delivery.raw.content
-    return False
+    raw = delivery.raw
+    return delivery.raw_damaged and ledger.holds(raw.path, raw.content, raw.version_id)

@@ -1,10 +1,12 @@
 """The change cache: which bytes each inbox file had under which fingerprint. Deleting it only costs a rehash."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import msgspec
 
+from landing.ledger.state import SourceState
+from landing.raw.discover import Claim
 from landing.storage import Entry, Missing, Store, read, replace
 
 _TICK_SECONDS = 2
@@ -20,8 +22,14 @@ class Seen:
         except (Missing, msgspec.DecodeError):
             self._files = {}
 
-    def holds(self, file: str, entry: Entry, sha256: str) -> bool:
-        return self._files.get(file) == (entry.fingerprint, sha256)
+    def unknown(self, claim: Claim, source: SourceState) -> Iterator[tuple[str, Entry, bool]]:
+        """Each file that it cannot show to be its name's latest version, and whether that is a control file."""
+        controls = {control.file: control.raw for versions in source.controls.values() for control in versions}
+        files = {delivery.id.file: delivery.raw for delivery in source.deliveries}
+        for entries, latest, is_control in ((claim.files, files, False), (claim.controls, controls, True)):
+            for file, entry in entries.items():
+                if file not in latest or self._files.get(file) != (entry.fingerprint, latest[file].content.sha256):
+                    yield file, entry, is_control
 
     @staticmethod
     def is_reliable(entry: Entry) -> bool:
