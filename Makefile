@@ -5,7 +5,7 @@ DBT := .venv/dbt/bin/dbt
 
 export DAGSTER_DISABLE_TELEMETRY := 1
 
-.PHONY: install demo ui test test-browser lint lock
+.PHONY: install demo ui test test-s3 test-browser lint lock
 
 install: $(INSTALLED)
 
@@ -33,6 +33,9 @@ $(DBT): examples/dbt/requirements.txt | $(INSTALLED)
 
 test: $(INSTALLED) $(DBT)
 	$(BIN)/python -m pytest -q -n auto
+
+test-s3: $(INSTALLED)
+	$(BIN)/python -m pytest -q -m s3 --s3 minio
 
 test-browser: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[browser]'

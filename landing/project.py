@@ -215,7 +215,7 @@ class Project:
         return run.outcome
 
     def _discover(self, ledger: Ledger, manifests: Mapping[str, Manifest]) -> Listing:
-        inbox, lake = (os.path.realpath(store.location) + "/" for store in (self.inbox, self.lake))
+        inbox, lake = (_whole(store.location) for store in (self.inbox, self.lake))
         if inbox.startswith(lake) or lake.startswith(inbox):
             raise UsageError("The inbox and the lake must be apart, or the lake's own files would be delivered to it.")
         try:
@@ -250,6 +250,10 @@ class Project:
 
 def _default(place: str) -> str:
     return os.environ.get(f"LANDING_{place.upper()}") or place
+
+
+def _whole(location: str) -> str:
+    return (location if "://" in location else os.path.realpath(location)).rstrip("/") + "/"
 
 
 def _store(place: Location | Store) -> Store:

@@ -12,7 +12,7 @@ from landing.ledger import Damaged, RawCopy, chain
 from landing.ledger.marker import is_lake
 from landing.pipeline.run import Progress
 from landing.raw.discover import as_text
-from landing.storage import Content, Missing, Store, digest, read, sha256
+from landing.storage import Content, Missing, Store, Unavailable, digest, read, sha256
 
 Depth = Literal["quick", "full", "deep"]
 
@@ -120,6 +120,8 @@ class _Verifier:
                 content = digest(stream)
         except Missing:
             return "is missing"
+        except Unavailable:
+            raise
         except StorageError as error:
             return f"cannot be checked ({str(error).rstrip('.')})"
         self._progress.advance(content.size_bytes)
