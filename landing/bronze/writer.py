@@ -15,7 +15,7 @@ from landing.ledger import Parked
 from landing.storage import Digester, Upload
 from landing.storage.digests import CHUNK_BYTES
 
-ROW_GROUP_BYTES = 16 << 20
+ROW_GROUP_BYTES = 32 << 20
 _SAMPLE_ROWS = 1 << 15
 
 

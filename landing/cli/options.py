@@ -22,9 +22,11 @@ def with_project(*used: str) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @wraps(command)
         def with_places(manifests: str | None, inbox: str | None, lake: str | None, **arguments: Any) -> None:
+            from landing.cli.process import tune_process
             from landing.cli.progress import progress_bar
             from landing.project import Project
 
+            tune_process()
             scheduler = arguments.pop("scheduler", None)
             command(Project(manifests, inbox, lake, scheduler=scheduler, progress=progress_bar()), **arguments)
 

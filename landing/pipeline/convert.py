@@ -24,7 +24,7 @@ from landing.ledger import Fact, Parked, RawCopy
 from landing.manifest import Manifest
 from landing.pipeline.job import Converted, Job
 from landing.pipeline.sorting import BAD_ROWS, Sorted, Sorter
-from landing.pipeline.threads import in_threads
+from landing.pipeline.threads import BLOCK_BYTES, in_threads
 from landing.readers import Layout, OpenFile, Parse, Unacceptable
 from landing.storage import SCRATCH, DigestingReader, Missing, Store, Upload
 
@@ -48,7 +48,9 @@ def convert(job: Job, store: Store, begin: Begin, advance: Callable[[int], None]
 
 
 def open_rows(stream: BinaryIO, name: str, raw: RawCopy, manifest: Manifest) -> tuple[Layout, Iterator[Parse]]:
-    file = OpenFile(stream, name, raw.content.size_bytes, manifest, fits=partial(fits, manifest=manifest))
+    file = OpenFile(
+        stream, name, raw.content.size_bytes, manifest, block_bytes=BLOCK_BYTES, fits=partial(fits, manifest=manifest)
+    )
 
     def parses() -> Iterator[Parse]:
         yield from with_origins(file, readers.read(file))

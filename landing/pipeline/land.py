@@ -1,8 +1,10 @@
 """Landing: each new or changed inbox file of a source goes to raw, and the ledger gives it a version."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import partial
+from importlib import import_module
 from typing import NamedTuple
 
 from landing.ledger import Control, ControlLanded, Delivery, DeliveryId, Landed, Overtaken
@@ -15,6 +17,8 @@ from landing.storage import Entry, Store
 
 _MARKER_BYTES = 2
 """An empty marker may hold a line end."""
+_WORTH_WARMING_BYTES = 64 << 20
+"""Copying so much leaves a core free for long enough to import what loading will need."""
 _LAST_SECOND = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
 
@@ -49,9 +53,13 @@ class Lander:
             return
         wait_until_settled((arrival.entry for arrival in arrivals), self._manifest)
         self._ledger.create_lake()
-        self._run.progress.begin(f"Landing {self._manifest.source}", sum(a.entry.size_bytes for a in arrivals))
-        for batch in self._run.batches(arrivals, lambda a: a.entry.size_bytes, lambda a: a.file.lower()):
-            self._land(batch)
+        total_bytes = sum(arrival.entry.size_bytes for arrival in arrivals)
+        self._run.progress.begin(f"Landing {self._manifest.source}", total_bytes)
+        with ThreadPoolExecutor(1) as meanwhile:
+            if total_bytes > _WORTH_WARMING_BYTES:
+                meanwhile.submit(import_module, "landing.pipeline.judge")
+            for batch in self._run.batches(arrivals, lambda a: a.entry.size_bytes, lambda a: a.file.lower()):
+                self._land(batch)
         self._seen.save(claim.files.keys() | claim.controls.keys())
 
     def _versions(self, file: str, is_control: bool) -> Sequence[Delivery | Control]:

@@ -68,27 +68,14 @@ class Pending:
 
 
 def pending(ledger: Ledger, manifest: Manifest, claim: Claim) -> Pending:
-    """The ledger is of no use for loading afterwards."""
-    standing = Standing(ledger, manifest)
-    for delivery in standing.deliveries:
-        delivery.raw_damaged = False  # Or `due` would hash the copy. The standing's digest watches it instead.
-    to_judge = {str(delivery.id): "due" for delivery in due(ledger, manifest)}
+    # The standing's digest watches damaged raw copies, so they need not be hashed here.
+    to_judge = {str(delivery.id): "due" for delivery in due(ledger, manifest, rehash=False)}
     unreadable = {as_text(e.key): e.obstacle for e in claim.obstacles if e.obstacle.startswith("cannot")}
-    to_land = {file: e.fingerprint for file, e in _unknown(ledger, manifest, claim) if not _is_settling(e, manifest)}
-    return Pending(standing, to_judge | unreadable | to_land)
-
-
-def _unknown(ledger: Ledger, manifest: Manifest, claim: Claim) -> Iterator[tuple[str, Entry]]:
-    """Those that the change cache cannot show to be their name's latest version."""
-    if not claim.files and not claim.controls:
-        return
-    source, seen = ledger.state.of(manifest.source), Seen(ledger.store, manifest.source)
-    controls = {control.file: control.raw for versions in source.controls.values() for control in versions}
-    files = {delivery.id.file: delivery.raw for delivery in source.deliveries}
-    for entries, latest in ((claim.files, files), (claim.controls, controls)):
-        for file, entry in entries.items():
-            if file not in latest or not seen.holds(file, entry, latest[file].content.sha256):
-                yield file, entry
+    to_land = {}
+    if claim.files or claim.controls:
+        unknown = Seen(ledger.store, manifest.source).unknown(claim, ledger.state.of(manifest.source))
+        to_land = {file: entry.fingerprint for file, entry, _ in unknown if not _is_settling(entry, manifest)}
+    return Pending(Standing(ledger, manifest), to_judge | unreadable | to_land)
 
 
 def _is_settling(entry: Entry, manifest: Manifest) -> bool:

@@ -10,6 +10,8 @@ from typing import TypeVar
 from landing.readers import Parse
 
 THREADS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
+BLOCK_BYTES = min((24 << 20) // (THREADS + 1), 8 << 20)
+"""Larger blocks cost less Python for each row. Together, those being worked on decide the memory."""
 
 T = TypeVar("T")
 

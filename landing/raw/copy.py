@@ -1,6 +1,7 @@
 """One inbox file into raw: read once to learn what it is, and again to copy it."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from datetime import datetime
 from pathlib import PurePosixPath
@@ -11,8 +12,9 @@ import xxhash
 from landing.errors import StorageError
 from landing.ledger import RawCopy
 from landing.storage import Changed, Content, Digester, Entry, KeyTaken, Missing, Store, Unavailable
-from landing.storage.digests import CHUNK_BYTES
 
+
+_CHUNK_BYTES = 4 << 20
 _LONGEST_NAME_BYTES = 255
 
 
@@ -57,8 +59,7 @@ def copy_if_new(inbox: Store, lake: Store, job: CopyJob, advance: Callable[[int]
 
 def _survey(inbox: Store, entry: Entry, advance: Callable[[int], None]) -> Content:
     digester = Digester()
-    for chunk in _chunks(inbox, entry, advance):
-        digester.update(chunk)
+    _feed(inbox, entry, advance, digester.update)
     return digester.content()
 
 
@@ -78,9 +79,7 @@ def _copy(
     """Raises Changed, and leaves nothing in raw, unless the bytes are the surveyed ones."""
     with closing(lake.begin(path)) as upload:
         checksum = xxhash.xxh3_128()
-        for chunk in _chunks(inbox, entry, advance):
-            checksum.update(chunk)
-            upload.write(chunk)
+        _feed(inbox, entry, advance, upload.write, checksum.update)
         if checksum.hexdigest() != content.xxh128:
             raise Changed(f"{entry.key} changed while it was being copied.")
         try:
@@ -89,12 +88,31 @@ def _copy(
             return RawCopy(path, content, lake.version_id(path))
 
 
+def _feed(
+    inbox: Store,
+    entry: Entry,
+    advance: Callable[[int], None],
+    take: Callable[[bytes], None],
+    glance: Callable[[bytes], None] = lambda chunk: None,
+) -> None:
+    """Gives each chunk to both. `take` works in a thread of its own, while the next chunk is read."""
+    taking: Future[None] | None = None
+    with ThreadPoolExecutor(1) as thread:
+        for chunk in _chunks(inbox, entry, advance):
+            glance(chunk)
+            if taking:
+                taking.result()
+            taking = thread.submit(take, chunk) if entry.size_bytes > _CHUNK_BYTES else take(chunk)
+    if taking:
+        taking.result()
+
+
 def _chunks(inbox: Store, entry: Entry, advance: Callable[[int], None]) -> Iterator[bytes]:
     """The listed file's bytes. Raises Missing or Changed unless it is the same from before to after."""
     try:
         with inbox.open(entry.key, fingerprint=entry.fingerprint) as stream:
             left = entry.size_bytes
-            while left and (chunk := stream.read(min(CHUNK_BYTES, left))):
+            while left and (chunk := stream.read(min(_CHUNK_BYTES, left))):
                 left -= len(chunk)
                 advance(len(chunk) // 2)  # The file is read twice.
                 yield chunk

@@ -1,19 +1,22 @@
 """What every reader hands to typing: blocks of text cells, each row with its place in the file.
 
-A reader is one function, `read(file: OpenFile) -> Iterator[Parse]`. Its iterator runs in one thread and does only
-what has to be done in order, such as cutting bytes at record ends. Each `Parse` that it yields may be called in any
-thread, at any later time, and gives the next block of the file.
+A reader is one function, `read(file: OpenFile) -> Iterator[Parse]`. Its iterator is advanced by one thread, and
+should do there only what must be done in order, such as cutting bytes at record ends. Each `Parse` that it yields
+may be called in any thread, at any later time, and gives the next block of the file.
 """
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import BinaryIO, Literal, NamedTuple
-
-import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, BinaryIO, Literal, NamedTuple
 
 from landing.manifest import Manifest
+
+if TYPE_CHECKING:  # An idle run imports this module, and should not pay for these.
+    import numpy as np
+    import pyarrow as pa
+    from numpy.typing import NDArray
 
 BLOCK_BYTES = 4 << 20
 

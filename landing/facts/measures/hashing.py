@@ -60,7 +60,10 @@ def _padded(data: NDArray[np.uint8], edges: NDArray[np.int32], lengths: NDArray[
     if edges[-1] + np.int64(width) > len(data):
         data, edges = np.concatenate([data[edges[0] : edges[-1]], np.zeros(width, np.uint8)]), edges - edges[0]
     from_each_byte = np.ndarray(len(data) - width + 1, f"V{width}", data, strides=(1,))
-    words = from_each_byte[edges[:-1].astype(np.intp)].view("<u8")
+    if (length := int(lengths[0])) and edges[-1] - edges[0] == length * len(lengths) and lengths.min() == length:
+        words = from_each_byte[edges[0] : edges[-1] : length].copy().view("<u8")  # As ids are, and far quicker.
+    else:
+        words = from_each_byte[edges[:-1].astype(np.intp)].view("<u8")
     words &= _masks(width).take(lengths, mode="clip").view("<u8")
     return words.reshape(-1, width // 8)
 

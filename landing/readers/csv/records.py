@@ -15,7 +15,7 @@ from landing.readers.csv.quoting import Quoting
 from landing.readers.decode import count_line_ends
 from landing.readers.lines import Offsets, first_too_long, last_line_end, line_starts, next_line, too_long
 
-LONG_BYTES = 6 << 20
+LONG_BYTES = 9 << 20
 """A longer record is cut out alone and judged by the exact grammar, which needs no index of its quotes and lines."""
 
 

@@ -32,11 +32,10 @@ class Repeats:
         if not self._header.span:
             return []
         codes = np.frombuffer(records.data, np.uint8)
-        suspects = np.arange(len(rows))
+        suspects, starts, lasts = np.arange(len(rows)), records.starts.take(rows), records.starts.take(rows + 1) - 1
         for offset in range(_OPENING_BYTES):
-            indices = rows[suspects]
-            at = np.minimum(records.starts[indices] + offset, records.starts[indices + 1] - 1)
-            suspects = suspects[self._header_bytes[codes[at]]]
+            if not (kept := self._header_bytes.take(codes.take(np.minimum(starts + offset, lasts)))).all():
+                suspects, starts, lasts = suspects[kept], starts[kept], lasts[kept]
         for position in self._header.match.columns.values():
             if not len(suspects):
                 return []
