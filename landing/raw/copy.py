@@ -13,7 +13,6 @@ from landing.errors import StorageError
 from landing.ledger import RawCopy
 from landing.storage import Changed, Content, Digester, Entry, KeyTaken, Missing, Store, Unavailable
 
-
 _CHUNK_BYTES = 4 << 20
 _LONGEST_NAME_BYTES = 255
 
