@@ -1,11 +1,11 @@
 import os
-from functools import cache
+from functools import cache, partial
 from itertools import count
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.interrupted import SAMPLED_STEPS, World
+from tests.interrupted import SAMPLED_STEPS, DeltaWorld, World
 from tests.projects import Site
 from tests.s3.proxy import proxying
 from tests.s3.servers import serving, shut_out_aws
@@ -89,9 +89,9 @@ def new_world(tmp_path, monkeypatch):
     )  # Only a power cut could tell, and it is most of the time.
     roots = (tmp_path / str(number) for number in count())
 
-    def make(**keys):
+    def make(kind=World, **keys):
         root = next(roots)
-        return World(root / "manifests", root / "inbox", root / "lake", **keys)
+        return kind(root / "manifests", root / "inbox", root / "lake", **keys)
 
     return make
 
@@ -101,9 +101,9 @@ def new_s3_world(s3, tmp_path):
     """The inbox and the lake share a new bucket, unless they are given."""
     folders = (tmp_path / f"manifests-{number}" for number in count())
 
-    def make(bucket=None, inbox=None, lake=None, **keys):
+    def make(bucket=None, inbox=None, lake=None, kind=World, **keys):
         bucket = bucket or s3.new_bucket()
-        return World(next(folders), inbox or f"s3://{bucket}/inbox", lake or f"s3://{bucket}/lake", **keys)
+        return kind(next(folders), inbox or f"s3://{bucket}/inbox", lake or f"s3://{bucket}/lake", **keys)
 
     return make
 
@@ -111,7 +111,7 @@ def new_s3_world(s3, tmp_path):
 @pytest.fixture
 def any_world(request, back_end):
     """Makes worlds on each back end in turn. On S3 every other bucket keeps versions."""
-    if back_end == "local":
-        return request.getfixturevalue("new_world")
+    if back_end != "s3":
+        return partial(request.getfixturevalue("new_world"), DeltaWorld if back_end == "delta" else World)
     s3, make, made = request.getfixturevalue("s3"), request.getfixturevalue("new_s3_world"), count()
     return lambda **keys: make(s3.new_bucket(versioned=next(made) % 2 == 0), **keys)

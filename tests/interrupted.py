@@ -95,3 +95,21 @@ class World:
 
     def statuses(self):
         return [(d.file.removeprefix("feed/"), d.version, d.status) for d in self.project.status().deliveries]
+
+
+class DeltaWorld(World):
+    """Its bronze is a Delta table, and is what the deltalake package says that it is."""
+
+    def manifest(self, column=None, **keys):
+        super().manifest(column, bronze="delta", **keys)
+
+    def bronze(self):
+        from deltalake import DeltaTable
+
+        if not self.lake.stat("bronze/feed/v1/_delta_log/00000000000000000000.json"):
+            return {}
+        table = DeltaTable(f"{self.lake.location}/bronze/feed/v1").to_pyarrow_table(engine="datafusion")
+        found = defaultdict(lambda: defaultdict(list))
+        for row in sorted(table.to_pylist(), key=lambda row: row["_source_line"]):
+            found[row["_source_file"].removeprefix("feed/")][row["_raw_path"]].append(row["id"])
+        return {name: sorted(files.values(), key=str) for name, files in found.items()}

@@ -11,7 +11,7 @@ from landing.facts.catalogue import in_order, own_facts
 from landing.facts.findings import Reading
 from landing.facts.meaning import gaps
 from landing.facts.outcome import DeliveryOutcome
-from landing.facts.soft import SoftFacts, undeclared
+from landing.facts.soft import Scene, SoftFacts, undeclared
 from landing.ledger import Control, Delivery, DeliveryId, Fact, RawCopy
 from landing.manifest import Manifest
 from landing.pipeline.comparison import compare, new_part
@@ -96,7 +96,9 @@ def _read(job: Job, folder: LocalStore, progress: Progress) -> tuple[Reading, li
             progress.end()
         if not converted.scratch_key:
             return converted.reading, []
-        with closing(SoftFacts(job.manifest, [new_part(converted, None, scratch)], {}, lambda source: [])) as soft:
+        with closing(
+            SoftFacts(Scene(job.manifest, [new_part(converted, None, scratch)], {}, lambda source: []))
+        ) as soft:
             return converted.reading, compare(soft, converted, [], _Nowhere).facts
 
 

@@ -11,7 +11,7 @@ from landing.bronze.layout import bronze_folder
 from landing.facts import meaning
 from landing.facts.case import Case
 from landing.facts.catalogue import in_order, own_facts, with_severity
-from landing.facts.soft import SoftFacts, undeclared
+from landing.facts.soft import Scene, SoftFacts, undeclared
 from landing.facts.versions import duplicate
 from landing.ledger import Delivery, Fact, Judged, Ledger, Parked, Replaced
 from landing.ledger.records import Verdict
@@ -61,7 +61,7 @@ class Judge:
         in_bronze = partial(parts_in_bronze, self._ledger, self._ledger.state, self._manifests)
         with (
             self._ledger.reading_bronze(),
-            closing(SoftFacts(self._manifest, parts, self._manifests, in_bronze)) as soft,
+            closing(SoftFacts(Scene(self._manifest, parts, self._manifests, in_bronze))) as soft,
         ):
             for docket in dockets:
                 delivery = docket.delivery

@@ -90,7 +90,7 @@ def _draft(run: Run, workbench: "Workbench", keys: list[str]) -> None:
 
 def _exceptions(ledger: Ledger, converted: Converted, judged_in: int) -> Parked | None:
     """Against what bronze held when the delivery was judged, as far as it still does."""
-    from landing.facts.soft import SoftFacts
+    from landing.facts.soft import Scene, SoftFacts
     from landing.pipeline.comparison import compare, new_part, parts_in_bronze
 
     manifest, then = converted.job.manifest, ledger.state_while(lambda record: record.number <= judged_in)
@@ -98,5 +98,5 @@ def _exceptions(ledger: Ledger, converted: Converted, judged_in: int) -> Parked 
     manifests = {source: ledger.manifest(source, digest) for source, digest in used.items()}
     in_bronze = partial(parts_in_bronze, ledger, then, manifests)
     part = new_part(converted, then.delivery(converted.job.delivery).business_date, ledger.store)
-    with closing(SoftFacts(manifest, [part], manifests, in_bronze)) as soft:
+    with closing(SoftFacts(Scene(manifest, [part], manifests, in_bronze))) as soft:
         return compare(soft, converted, [], ledger.store.begin).exceptions

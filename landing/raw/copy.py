@@ -101,7 +101,10 @@ def _feed(
             glance(chunk)
             if taking:
                 taking.result()
-            taking = thread.submit(take, chunk) if entry.size_bytes > _CHUNK_BYTES else take(chunk)
+            if entry.size_bytes > _CHUNK_BYTES:
+                taking = thread.submit(take, chunk)
+            else:
+                take(chunk)
     if taking:
         taking.result()
 

@@ -8,6 +8,7 @@ from deltalake import DeltaTable, write_deltalake
 from landing.bronze import delta
 from landing.errors import ManifestError
 from landing.ledger import Damaged
+from tests.interrupted import DeltaWorld
 from tests.manifests import col, manifest
 
 ID = [col("id", "int")]
@@ -109,3 +110,12 @@ def test_becoming_a_delta_table_takes_a_new_major_version(site):
     assert table(site, major=2).count() == 1
     site.project.withdraw("feed", "feed/a.csv", **WHO)
     assert (table(site, major=2).count(), site.rows("bronze/feed/v1")) == (0, [])
+
+
+def test_a_table_in_a_bucket(new_s3_world, monkeypatch):
+    monkeypatch.setenv("AWS_ALLOW_HTTP", "true")
+    world = new_s3_world(kind=DeltaWorld, redelivery="replace")
+    for id in (1, 2):
+        world.put("a.csv", id)
+        world.project.run()
+    assert (world.bronze(), world.project.verify(depth="deep").problems) == ({"a.csv": [[2]]}, [])

@@ -65,9 +65,14 @@ def meets_others(name, when):
     return when == "before" and name not in ("begin", "write")
 
 
+@pytest.fixture(params=["local", "delta", pytest.param("s3", marks=pytest.mark.s3)])
+def back_end(request):
+    return request.param
+
+
 @pytest.fixture
 def stride(back_end, pytestconfig):
-    return 1 if back_end == "local" or pytestconfig.option.every_step else SAMPLED_STEPS
+    return 1 if back_end != "s3" or pytestconfig.option.every_step else SAMPLED_STEPS
 
 
 @pytest.fixture
@@ -160,7 +165,7 @@ def test_verify_raises_no_alarm_beside_a_run(any_world, steps):
     assert nth > 10
 
 
-def test_the_loser_of_a_race_does_not_read_its_file_again(any_world):
+def test_the_loser_of_a_race_does_not_read_its_file_again(any_world, back_end):
     world = any_world()
     world.put("a.csv", *A1)
     world.project.land()
@@ -173,4 +178,5 @@ def test_the_loser_of_a_race_does_not_read_its_file_again(any_world):
             world.project.land()
 
     world.watched(watch).load()
-    assert (calls.count(("park", "after")), world.bronze()) == (2, {"a.csv": [A1], "b.csv": [B]})
+    logs = 2 * (back_end == "delta")  # One for the record that lost, and one for the record that was written.
+    assert (calls.count(("park", "after")) - logs, world.bronze()) == (2, {"a.csv": [A1], "b.csv": [B]})

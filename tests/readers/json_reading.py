@@ -2,24 +2,13 @@
 
 import io
 import json
-from dataclasses import dataclass, field
 
 import pytest
 
-from landing.readers import Layout, OpenFile, Unacceptable, read
+from landing.readers import OpenFile, Unacceptable, read
 from landing.readers.base import BLOCK_BYTES
 from tests.manifests import col, manifest
-
-
-@dataclass
-class Result:
-    layout: Layout
-    rows: list = field(default_factory=list)
-    """Tuples of cells, in the manifest's order."""
-    lines: list = field(default_factory=list)
-    texts: list = field(default_factory=list)
-    extras: list = field(default_factory=list)
-    broken: list = field(default_factory=list)
+from tests.readers.reading import Result
 
 
 def file_of(records, type):

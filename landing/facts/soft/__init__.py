@@ -1,6 +1,6 @@
 """Facts that a row can break and still stay in bronze. Such rows are listed in `exceptions/`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 
 import pyarrow as pa
 
@@ -13,7 +13,7 @@ from landing.facts.soft.rules import Rules
 from landing.ledger import DeliveryId, Fact
 from landing.manifest import Manifest
 
-__all__ = ["EXCEPTIONS", "Part", "SoftFacts", "soft_columns", "undeclared"]
+__all__ = ["EXCEPTIONS", "Part", "Scene", "SoftFacts", "soft_columns", "undeclared"]
 
 EXCEPTIONS = pa.schema([("_source_line", pa.int64()), ("_fact", pa.string()), ("_message", pa.string())])
 
@@ -43,16 +43,10 @@ def undeclared(manifest: Manifest) -> list[Fact]:
 class SoftFacts:
     """For one batch. Each check reads bronze once, and the batch's deliveries are then judged one after another."""
 
-    def __init__(
-        self,
-        manifest: Manifest,
-        new: Sequence[Part],
-        manifests: Mapping[str, Manifest],
-        in_bronze: Callable[[str], Sequence[Part]],
-    ) -> None:
-        self._scene = Scene(manifest, new, manifests, in_bronze)
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
         try:
-            self._checks = [check(self._scene) for check in _CHECKS if new and check.is_declared(manifest)]
+            self._checks = [check(scene) for check in _CHECKS if scene.new and check.is_declared(scene.manifest)]
         except BaseException:
             self.close()
             raise
