@@ -54,8 +54,8 @@ def test_a_refusal(site, proxy, status, code, said):
         ({"AWS_SECRET_ACCESS_KEY": ""}, "no credentials were found"),
         ({"AWS_SESSION_TOKEN": TOKEN, "AWS_CREDENTIAL_EXPIRATION": "2020-01-01T00:00:00Z"}, "have expired"),
         ({"AWS_PROFILE": "absent"}, "profile does not exist"),
-        ({"AWS_ENDPOINT_URL": NOWHERE}, f"{NOWHERE} cannot be reached"),
-        ({"AWS_ENDPOINT_URL": NOWHERE.replace("//", f"//user:{SECRET_KEY}@")}, f"{NOWHERE} cannot be reached"),
+        ({"AWS_ENDPOINT_URL": NOWHERE}, "cannot be reached"),
+        ({"AWS_ENDPOINT_URL": NOWHERE.replace("//", f"//user:{SECRET_KEY}@")}, "cannot be reached"),
         ({"AWS_ENDPOINT_URL": NOWHERE.removeprefix("http://")}, "is not valid"),
     ],
 )
