@@ -25,7 +25,7 @@ from landing.raw.control import control_files
 from landing.raw.discover import as_text
 from landing.storage import SCRATCH, LocalStore, digest
 
-_NEED_A_LAKE = ("redelivery", "duplicate", "references")
+_NEED_A_LAKE = ("redelivery", "duplicate", "references", "volume", "drift", "outliers")
 
 
 class _Nowhere:

@@ -74,7 +74,9 @@ def test_check_judges_like_a_run_and_writes_nothing(site):
     [checked] = json.loads(site.cli("check", "feed", path, "--json").stdout)["deliveries"]
     assert not site.lake.exists()
     [loaded] = site.run().to_json()["deliveries"]
-    assert [fact["name"] for fact in checked["facts"] if fact not in loaded["facts"]] == ["redelivery", "duplicate"]
+    different = [fact for fact in checked["facts"] if fact not in loaded["facts"]]
+    assert {fact["message"] for fact in different} == {"Judged only in a lake."}
+    assert [fact["name"] for fact in different] == ["redelivery", "duplicate", "volume", "drift", "outliers"]
     assert checked["rows"] == loaded["rows"]
 
 

@@ -42,7 +42,8 @@ def wait_for(condition, process):
         time.sleep(0.01)
 
 
-def test_killing_a_worker_and_then_the_coordinator_changes_nothing(any_world, tmp_path):
+def test_killing_a_worker_and_then_the_coordinator_changes_nothing(any_world, tmp_path, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT", "10s")  # How long Dask tries the dead worker.
     alone, world = any_world(), any_world()
     fill(alone)
     fill(world)
