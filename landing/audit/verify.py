@@ -87,7 +87,11 @@ class _Verifier:
         raw_paths = {raw.path for raw in history.raw}
         if history.state:
             unrecorded = self._sizes.keys() - raw_paths - history.outputs.keys()
-            found.problems += [Problem(key, "is in no record") for key in unrecorded if key.startswith(_PUBLISHED)]
+            found.problems += [
+                Problem(key, "is in no record, yet readers see it. Move it out of the lake")
+                for key in unrecorded
+                if key.startswith(_PUBLISHED)
+            ]
             found.leftovers = sorted(as_text(key) for key in unrecorded if key.startswith("raw/"))
         found.head, found.records = history.digests[-1] if history.digests else "", len(history.digests)
         found.files, found.pending = len(raw_paths) + len(history.outputs), sorted(set(found.pending))

@@ -83,7 +83,7 @@ def reload(project: "Project", source: str, as_json: bool, **decision: Any) -> N
     """
     from landing.cli.summary import finish
 
-    finish(project.reload(source, **decision), as_json=as_json)
+    finish(project.reload(source, **decision), as_json=as_json, detail="result")
 
 
 @click.command()
@@ -101,7 +101,7 @@ def waive(project: "Project", source: str, day: date, as_json: bool, **decision:
     """
     from landing.cli.summary import finish
 
-    finish(project.waive(source, day, **decision), as_json=as_json)
+    finish(project.waive(source, day, **decision), as_json=as_json, detail="result")
 
 
 @click.command()
@@ -120,7 +120,7 @@ def rebuild(project: "Project", sources: tuple[str, ...], as_json: bool) -> None
     """
     from landing.cli.summary import finish
 
-    finish(project.rebuild(*sources), as_json=as_json)
+    finish(project.rebuild(*sources), as_json=as_json, detail="result")
 
 
 @click.command()

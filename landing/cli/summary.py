@@ -1,17 +1,16 @@
 """An outcome for people: a table of deliveries, then what needs attention, then the verdict."""
 
 import sys
-import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NoReturn
 
-from landing.cli.output import print_json, printable, say
+from landing.cli.output import hanging, print_json, printable, say
 from landing.facts import wording
 from landing.facts.outcome import DeliveryOutcome, Outcome
 from landing.ledger import Fact
 
-Detail = Literal["brief", "every delivery", "every fact"]
+Detail = Literal["result", "brief", "every delivery", "every fact"]
 
 _ROWS_SHOWN = 40
 _COLOURS = {
@@ -33,25 +32,25 @@ def finish(outcome: Outcome, *, as_json: bool, detail: Detail = "brief") -> NoRe
 
 
 def print_outcome(outcome: Outcome, detail: Detail = "brief") -> None:
+    """A `result` is of a command that judges nothing new, and whose notices say what it did."""
     deliveries = outcome.deliveries
-    if detail == "brief" and len(deliveries) > _ROWS_SHOWN:
+    if detail in ("result", "brief") and len(deliveries) > _ROWS_SHOWN:
         _print_sources(deliveries)
     elif deliveries:
         _print_deliveries(deliveries)
-    _print_facts(deliveries, detail)
+    if detail != "result":
+        _print_facts(deliveries, detail)
     for source in outcome.sources:
         _print_under(source.source, [f for f in source.facts if detail == "every fact" or f.status in ("warn", "fail")])
     if outcome.unclaimed:
         say(f"No manifest matches {wording.names(outcome.unclaimed, 10)}.\n")
     for notice in outcome.notices:
-        say(notice)
+        say(hanging("", notice))
     for problem in (*outcome.refusals, *outcome.problems):
-        say(problem, fg="red")
-    say(
-        _verdict(outcome, "Nothing new" if detail == "brief" else "No deliveries"),
-        bold=True,
-        fg="green" if outcome.ok else "red",
-    )
+        say(hanging("", problem), fg="red")
+    if detail != "result" and (deliveries or not (outcome.refusals or outcome.problems)):
+        verdict = _verdict(outcome, "Nothing new" if detail == "brief" else "No deliveries")
+        say(hanging("", verdict), bold=True, fg="green" if outcome.ok else "red")
 
 
 def print_table(heads: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -63,7 +62,9 @@ def print_table(heads: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     rows = [*rows]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for head, cell in zip(heads, rows[0], strict=True):
-        table.add_column(Text(head), justify="right" if isinstance(cell, int) else "left", overflow="fold")
+        table.add_column(
+            Text(head), justify="right" if isinstance(cell, int) else "left", overflow="fold", no_wrap=head != "File"
+        )
     for row in rows:
         table.add_row(*(f"{c:,}" if isinstance(c, int) else Text(printable(c), _COLOURS.get(c, "")) for c in row))
     Console(width=None if sys.stdout.isatty() else 400).print(table)
@@ -74,29 +75,41 @@ def _name(delivery: DeliveryOutcome) -> str:
     return delivery.file + (f" (version {delivery.version})" if (delivery.version or 1) > 1 else "")
 
 
+def _in_bronze(delivery: DeliveryOutcome) -> int:
+    return delivery.rows.bronze if delivery.status == "accepted" else 0
+
+
 def _print_deliveries(deliveries: Sequence[DeliveryOutcome]) -> None:
+    """The source is left out where the files' names begin with it, since a terminal is narrow."""
+    named = not all(d.file.startswith(f"{d.source}/") for d in deliveries)
     dated = any(d.business_date for d in deliveries)
     rows = (
         (
-            d.source,
+            *[d.source] * named,
             _name(d),
             *[str(d.business_date or "")] * dated,
             d.status,
             d.rows.read,
-            d.rows.bronze,
+            _in_bronze(d),
             d.rows.quarantined,
         )
         for d in deliveries
     )
-    print_table(("Source", "File", *["Day"] * dated, "Status", "Read", "Bronze", "Quarantined"), rows)
+    print_table((*["Source"] * named, "File", *["Day"] * dated, "Status", "Read", "Bronze", "Quarantined"), rows)
 
 
 def _print_sources(deliveries: Sequence[DeliveryOutcome]) -> None:
     groups = defaultdict(list)
     for delivery in deliveries:
-        groups[delivery.source, delivery.status].append(delivery.rows)
+        groups[delivery.source, delivery.status].append(delivery)
     rows = (
-        (*key, len(each), sum(r.read for r in each), sum(r.bronze for r in each), sum(r.quarantined for r in each))
+        (
+            *key,
+            len(each),
+            sum(d.rows.read for d in each),
+            sum(map(_in_bronze, each)),
+            sum(d.rows.quarantined for d in each),
+        )
         for key, each in sorted(groups.items())
     )
     print_table(("Source", "Status", "Files", "Read", "Bronze", "Quarantined"), rows)
@@ -132,7 +145,7 @@ def _print_under(heading: str, facts: Sequence[Fact]) -> None:
         say(heading, bold=True)
         for fact in facts:
             label = f"  {fact.status:<4}  {fact.name:<15} "
-            say(label + textwrap.indent(fact.message, " " * len(label)).lstrip(), fg=_COLOURS.get(fact.status))
+            say(hanging(label, fact.message), fg=_COLOURS.get(fact.status))
         say()
 
 

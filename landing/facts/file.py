@@ -20,10 +20,14 @@ def checksum(case: Case) -> Fact:
     if control and control.fault:
         return Fact.failed("checksum", f"{control.fault} Ask the supplier to send the file or its control file again.")
     if control and control.overdue:
-        late = f"{control.awaited}, and `wait` ({spell_duration(case.manifest.wait)}) has passed."
-        return Fact.held("checksum", f"{late} Ask the supplier for it, or `landing accept` the file without it.")
+        return Fact.held(
+            "checksum", f"{control.awaited}. Ask the supplier for it, or `landing accept` the file as it is."
+        )
     if control and control.awaited:
-        return Fact.skipped("checksum", f"{control.awaited}. It is awaited for {spell_duration(case.manifest.wait)}.")
+        said = f"{control.awaited}. A run loads nothing until it is there, and rejects the file after `wait`"
+        return (Fact.warned if case.reading else Fact.skipped)(
+            "checksum", f"{said} ({spell_duration(case.manifest.wait)})."
+        )
     if case.reading is None:
         return Fact.skipped("checksum", "Not reached.")
     said = "The bytes read back agree with the checksum taken on arrival."

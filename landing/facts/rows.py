@@ -147,7 +147,9 @@ def _wrong_total(manifest: Manifest, findings: Findings, who: str, name: str, to
     elif column.kind not in ("int", "decimal"):
         yield f"{who} gives a total for {column.name}, whose `type` must be int or decimal to be summed exactly."
     elif (found := findings.totals.get(column.name, Fraction())) != total:
-        sums = "" if column.sensitive else f" ({_spell(total)}, not {_spell(found)})"
+        sums = (
+            " (only `pii: false` would show them)" if column.sensitive else f" ({_spell(total)}, not {_spell(found)})"
+        )
         yield f"{who} gives another total for {column.name} than its cells add up to{sums}. {_ASK}"
 
 

@@ -27,18 +27,30 @@ def succession(
     delivery: Delivery,
     later: Sequence[Delivery],
     starts: Collection[Content],
+    cut_from: Collection[Content],
     manifest: Manifest,
     folder: str,
 ) -> Succession:
-    """The other versions are in the order of their landing. `starts` are the earlier bytes that these start with."""
+    """The other versions are in the order of their landing.
+
+    `starts` are the earlier bytes that these start with, and `cut_from` those that go on where these stop in mid-line.
+    """
     extended = [d for d in earlier if d.raw.content in starts]
-    overlapping = _overlapping(earlier, extended) if manifest.redelivery == "append" else None
+    held = _cut_short([d for d in earlier if d.status == "accepted" and d.raw.content in cut_from])
     if manifest.redelivery == "append":
+        held = held or _overlapping(earlier, extended)
         earlier, later = [d for d in extended if d.raw.content != delivery.raw.content], []
     # A delivery that a new major version rejected has rows in the old folder, if the manifest goes back to that.
     replaces = tuple(d for d in (*earlier, *later) if d.status == "accepted" or (d.is_open and d.key_in(folder)))
     closes = tuple(d for d in earlier if d.is_open and not d.key_in(folder))
-    return Succession(overlapping or _redelivery(replaces, extended, later, manifest), replaces, closes)
+    return Succession(held or _redelivery(replaces, extended, later, manifest), replaces, closes)
+
+
+def _cut_short(whole: Sequence[Delivery]) -> Fact | None:
+    if not whole:
+        return None
+    said = f"This redelivery is the start of {whole[-1].id} and stops in mid-line, as an upload that broke off does."
+    return Fact.held("redelivery", f"{said} Ask for the whole file, or {_DECIDE}.")
 
 
 def _overlapping(earlier: Sequence[Delivery], extended: Sequence[Delivery]) -> Fact | None:
@@ -75,10 +87,10 @@ def _redelivery(
 
 
 def duplicate(twins: Sequence[Delivery], rows_read: int, manifest: Manifest) -> Fact:
-    """`twins` have the same bytes, and would stay in bronze beside this delivery."""
+    """`twins` have the same bytes, and were accepted."""
     if not twins:
         return Fact.passed("duplicate", "These bytes are not in bronze already.")
-    said = f"The same bytes are in bronze as {twins[0].id}"
+    said = f"The same bytes came as {twins[0].id}, which was accepted"
     if not rows_read:
         return Fact.passed("duplicate", f"{said}, but they hold no rows.")
     if manifest.duplicates != "hold":

@@ -107,10 +107,11 @@ class Column(Section):
 
     def show(self, text: str) -> str:
         """A cell as a message may quote it: its text if the column says `pii: false`, else only its shape."""
+        return f'{"a value shaped " * self.sensitive}"{self.excerpt(text)}"'
+
+    def excerpt(self, text: str) -> str:
         start, more = text[:SHOWN_CHARACTERS], "…" * (len(text) > SHOWN_CHARACTERS)
-        if self.sensitive:
-            return f'a value shaped "{"".join(map(_shape, start))}{more}"'
-        return f'"{"".join(c if c.isprintable() else ascii(c)[1:-1] for c in start)}{more}"'
+        return "".join(map(_shape if self.sensitive else _printable, start)) + more
 
     @field_validator("type")
     @classmethod
@@ -155,3 +156,7 @@ def _shape(character: str) -> str:
     if character.isdigit():
         return "9"
     return character if re.fullmatch("[ -/:-@[-`{-~]", character) else "a"
+
+
+def _printable(character: str) -> str:
+    return character if character.isprintable() else ascii(character)[1:-1]

@@ -39,5 +39,5 @@ def require_version(ledger: Ledger, manifest: Manifest) -> None:
         and used != manifest.digest
         and (problem := version_problem(ledger.manifest(manifest.source, used), manifest))
     ):
-        remedy = "A new major version gets a new bronze folder, filled from raw."
+        remedy = "Nothing was run. A new major version gets a new bronze folder, filled from raw."
         raise ManifestError(f"{manifest.place('version')}, version: {problem}. {remedy}")

@@ -53,7 +53,8 @@ class ControlCheck:
                 wrong = wrong or found
             if control.landed_in < delivery.landed_in:
                 break
-        return wrong or Controlled(name, awaited=awaited, overdue=now >= delivery.landed_at + self._manifest.wait)
+        overdue = now >= delivery.landed_at + self._manifest.wait
+        return wrong or Controlled(name, awaited=awaited + ", and `wait` has passed" * overdue, overdue=overdue)
 
 
 def _spelled(template: str, file: str) -> str:

@@ -10,7 +10,8 @@ from datetime import date
 from difflib import get_close_matches
 from functools import partial
 
-from landing.errors import UsageError
+from landing.errors import Refused, UsageError
+from landing.facts.source import received_days
 from landing.facts.wording import count
 from landing.ledger import Decided, Delivery, DeliveryId, Ledger, Overtaken, Waived
 from landing.ledger.records import Action
@@ -140,6 +141,7 @@ def reload(
     if any(not manifest.has_major_of(delivery.schema_version) for delivery in chosen):
         raise UsageError(f"Version {manifest.version} is a new major version, which `landing run` fills from raw.")
     _carry_out(run, [d.id for d in chosen], lambda todo: in_batches(run, "Reloading", todo, manifest), drafter)
+    run.handled &= set() if dry_run else changed.keys()
     outcome.rows_changed = sum(changed.values())
     verb = "would change" if dry_run else "changed"
     outcome.notices += [f"{id}: {count(rows, 'row')} {verb}." for id, rows in changed.items() if rows]
@@ -150,6 +152,9 @@ def reload(
 def waive(run: Run, decision: Decision, day: date, manifest: Manifest) -> None:
     if manifest.expect is None or not manifest.expect.includes(day):
         raise UsageError(f"{manifest.source} is not expected on {day}, so there is nothing to waive. See `expect`.")
+    accepted = (d for d in run.ledger.state.of(manifest.source).deliveries if d.status == "accepted")
+    if day in received_days(accepted, manifest):
+        raise Refused(f"{manifest.source} has an accepted delivery for {day}, so there is nothing to waive.")
     run.ledger.create_lake()
     while day not in run.ledger.state.of(manifest.source).waived:
         run.ledger.draft(Waived(manifest.source, day, *decision.signature()))

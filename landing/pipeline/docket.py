@@ -13,7 +13,7 @@ from landing.ledger import Delivery, Judged, Ledger
 from landing.manifest import Manifest, fold
 from landing.pipeline.controls import ControlCheck, controls_of
 from landing.pipeline.job import Converted, Job
-from landing.raw.prefixes import starts_with
+from landing.raw.prefixes import cut_from, starts_with
 
 
 @dataclass
@@ -85,7 +85,9 @@ class Clerk:
         versions = self._versions[manifest.identity_of(delivery.id.file)]
         at = next(index for index, version in enumerate(versions) if version is delivery)
         starts = starts_with(self._ledger.store, delivery.raw, {version.raw.content for version in versions[:at]})
-        return succession(versions[:at], delivery, versions[at + 1 :], starts, manifest, bronze_folder(manifest))
+        in_bronze = [version.raw for version in versions[:at] if version.status == "accepted"]
+        cut = cut_from(self._ledger.store, delivery.raw, in_bronze[-1:])
+        return succession(versions[:at], delivery, versions[at + 1 :], starts, cut, manifest, bronze_folder(manifest))
 
     def _bronze_key(self, delivery: Delivery, standing: Succession) -> str:
         """A replacement takes its predecessor's key, so that readers see one or the other and never both.

@@ -13,6 +13,7 @@ from landing.facts.case import Case
 from landing.facts.catalogue import in_order, own_facts, with_severity
 from landing.facts.soft import Scene, SoftFacts, undeclared
 from landing.facts.versions import duplicate
+from landing.facts.wording import without_choices
 from landing.ledger import Delivery, Fact, Judged, Ledger, Parked, Replaced
 from landing.ledger.records import Verdict
 from landing.manifest import Manifest
@@ -116,9 +117,10 @@ class Judge:
     def _twins(self, docket: Docket, day: date | None) -> list[Delivery]:
         """A snapshot may well say the same as another day's."""
         leaving = {docket.delivery.id, *(other.id for other in docket.standing.replaces)}
-        twins = [
-            d for d in self._by_content[docket.delivery.raw.content] if d.status == "accepted" and d.id not in leaving
-        ]
+        same = [d for d in self._by_content[docket.delivery.raw.content] if d.id not in leaving]
+        twins = [d for d in same if d.status == "accepted"]
+        if "duplicate" in docket.delivery.failed:  # A retry must not load a copy of what was corrected or withdrawn.
+            twins += [d for d in same if d.status in ("replaced", "withdrawn") and d.rows.bronze]
         return [d for d in twins if day and d.business_date == day] if self._manifest.kind == "snapshot" else twins
 
     def draft(self, judgement: Judgement) -> None:
@@ -148,7 +150,7 @@ class Judge:
 
 def _overruled(fact: Fact, who: str) -> Fact:
     if fact.status == "fail" and fact.policy:
-        return Fact(fact.name, "warn", f"{fact.message}\nAccepted all the same by {who}.", policy=True)
+        return Fact(fact.name, "warn", f"{without_choices(fact.message)}\nAccepted all the same by {who}.", policy=True)
     return fact
 
 

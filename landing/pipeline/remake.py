@@ -5,6 +5,7 @@ from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
 
+from landing.facts.wording import count
 from landing.ledger import Ledger, Output, Parked, Tabled
 from landing.pipeline.job import Converted, Job
 from landing.pipeline.run import Run
@@ -24,6 +25,7 @@ def rebuild(run: Run, sources: Collection[str]) -> None:
                 yield key
 
     remake(run, keys)
+    run.outcome.notices.append(f"Made the rows of {count(len(run.handled), 'delivery', 'deliveries')} again from raw.")
 
 
 def remake(run: Run, wanted: Callable[[], Iterable[str]]) -> None:

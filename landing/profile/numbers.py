@@ -16,6 +16,7 @@ from landing.profile.words import names_a_code, names_a_date, names_money
 
 _CODE_DIGITS, _INT_DIGITS = 10, 18
 _MONEY_PLACES, _MOST_PLACES, _MOST_MONEY_PLACES, _SPARE_DIGITS = 2, 4, 9, 3
+_NEGATIVES = {"trailing": "12.50-", "brackets": "(12.50)"}
 _ENOUGH_CELLS = 3
 _WITH_UNIT = re.compile(r"[-(]?(?:[$€£¥]|[A-Z]{3} ) ?-?[09][9,. ]*\)?|-?[09][9,.\s]*(?:[%$€£¥]| [A-Z]{3})")
 
@@ -85,7 +86,7 @@ def number_proposal(name: str, seen: Evidence, marks: Marks | None, format_type:
     proposal = _as_code(name, plain, seen, format_type) or _as_number(name, plain)
     if notation.negative and proposal.keys["type"] != "string":
         proposal.keys["negative"] = notation.negative
-        proposal.questions.append(f"Are these numbers negative when written as negative: {notation.negative} says?")
+        proposal.questions.append(f"Is a number such as {_NEGATIVES[notation.negative]} negative? It is read so.")
     return proposal
 
 

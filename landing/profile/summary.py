@@ -13,7 +13,6 @@ from landing.profile.draft import quoted
 from landing.profile.statistics import Statistics
 
 _COMMON = 3
-_HIDDEN, _SHOWN = Column(name="_"), Column(name="_", pii=False)
 
 
 @dataclass
@@ -63,12 +62,13 @@ class Profile:
 
 def _column(measures: ColumnMeasures, show_values: bool) -> dict[str, Any]:
     def shown(text: str | None) -> str | None:
-        return text and (_SHOWN if show_values else _HIDDEN).show(text).partition('"')[2][:-1]
+        return text and Column(name="_", pii=not show_values).excerpt(text)
 
     common = [{"value": shown(value), "rows": rows} for value, rows in Counter(measures.common).most_common(_COMMON)]
-    quartiles = [shown(f"{value:.15g}") for value in measures.quantiles[5:16:5]]
+    quartiles = [shown(f"{value:.15g}") for value in measures.quantiles[5:16:5] if show_values]
     return {
         **{key: getattr(measures, key) for key in ("name", "type", "present", "missing", "distinct")},
+        "shapes": not show_values,
         "estimated": measures.counts_estimated,
         "min": shown(measures.min),
         "max": shown(measures.max),
@@ -83,7 +83,8 @@ def _column_lines(column: dict[str, Any]) -> Iterator[str]:
     yield f"{quoted(column['name'])}: {column['type']}, {counts}"
     if column["min"] is not None:
         quartiles = f", quartiles {' | '.join(column['quartiles'])}" if column["quartiles"] else ""
-        yield f'    from "{column["min"]}" to "{column["max"]}"{quartiles}'
+        yield f'    {"shapes " * column["shapes"]}from "{column["min"]}" to "{column["max"]}"{quartiles}'
     if column["common"]:
-        shares = (f'"{each["value"]}" {each["rows"] / column["present"]:.1%}' for each in column["common"])
-        yield f"    commonest {', '.join(shares)}"
+        named = "" if column["shapes"] else '"{value}" '
+        shares = (f"{named.format(**each)}{each['rows'] / column['present']:.1%}" for each in column["common"])
+        yield f"    commonest values {', '.join(shares)}"

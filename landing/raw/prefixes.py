@@ -1,4 +1,4 @@
-"""Whether a file only grew: which earlier files it starts with, byte for byte."""
+"""Whether a file only grew, or broke off: which of two files starts with the other, byte for byte."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -19,3 +19,17 @@ def starts_with(lake: Store, raw: RawCopy, earlier: Collection[Content]) -> set[
                     digester.update(chunk)
                 starts.add(digester.content())
     return {content for content in earlier if content in starts and content.size_bytes}
+
+
+def cut_from(lake: Store, raw: RawCopy, earlier: Collection[RawCopy]) -> set[Content]:
+    """Those that start with this file, and go on in the same line."""
+    size_bytes = raw.content.size_bytes
+    longer = [other for other in earlier if 0 < size_bytes < other.content.size_bytes]
+    return {o.content for o in longer if _is_mid_line(lake, o, size_bytes) and starts_with(lake, o, [raw.content])}
+
+
+def _is_mid_line(lake: Store, raw: RawCopy, offset: int) -> bool:
+    with suppress(Missing), lake.open(raw.path, version_id=raw.version_id) as stream:
+        stream.seek(offset - 1)
+        return not set(stream.read(2)) & set(b"\r\n")
+    return False

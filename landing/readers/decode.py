@@ -15,6 +15,13 @@ from landing.readers.unpack import unpacked
 MOST_LINES = 1 << 17
 """In a chunk. A line costs far more memory than a byte, above all when it is a bad row."""
 _OPENING_BYTES = 16
+_NOT_TEXT = {
+    rb"PK\x03\x04": "a workbook or a zip. Set `format.type: xlsx`, or have its name end in .zip",
+    rb"\xd0\xcf\x11\xe0": "an old or encrypted workbook. Ask for it as .xlsx, and set `format.type`",
+    rb"\x1f\x8b\x08": "gzip. Have its name end in .gz",
+    rb"PAR1\x15": "Parquet. Say so in `format.type`",
+    rb"Obj\x01": "Avro. Say so in `format.type`",
+}
 _UTF16_WITHOUT_BOM = re.compile(rb"(?:[^\0]\0){4}|(?:\0[^\0]){4}")
 
 
@@ -70,6 +77,9 @@ def _with_checked_opening(chunks: Iterator[bytes], codec: str) -> Iterator[bytes
     opening = b""
     while len(opening) < _OPENING_BYTES and (chunk := next(chunks, b"")):
         opening += chunk
+    for signature, kind in _NOT_TEXT.items():
+        if re.match(signature, opening):
+            raise Unacceptable("readable", f"The file is not text but {kind}.")
     if opening.startswith(codecs.BOM_UTF8) and not codec.startswith("utf-8"):
         raise _opens_like("utf-8", codec)
     if not codec.startswith(("utf-16", "utf-32")):

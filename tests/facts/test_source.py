@@ -2,7 +2,7 @@ from datetime import date, datetime
 
 import pytest
 
-from landing.errors import UsageError
+from landing.errors import Refused, UsageError
 from tests.manifests import col
 
 DAY = col("day", "date", **{"from": "path"})
@@ -26,6 +26,8 @@ def test_a_day_is_missing_from_its_deadline_in_its_own_time_zone(site):
     assert "for 2026-03-30." in at(site, "2026-03-31T06:00Z", "calendar").message
     site.project.waive("feed", date(2026, 3, 30), **WHO)
     assert at(site, "2026-03-31T06:00Z", "calendar").status == "pass"
+    with pytest.raises(Refused, match="has an accepted delivery"):
+        site.project.waive("feed", date(2026, 3, 27), **WHO)
     with pytest.raises(UsageError, match="not expected"):
         site.project.waive("feed", date(2026, 3, 29), **WHO)
 

@@ -53,6 +53,7 @@ def test_waiting_ends_in_a_rejection_that_a_late_control_file_closes(site):
 def test_a_file_can_be_accepted_without_its_control_file(site):
     site.load(COLUMNS, A, control="_SUCCESS")
     [delivery] = site.project.accept("feed", "feed/a.csv", **WHO).deliveries
+    assert "has passed" not in delivery.fact("checksum").message
     assert (delivery.status, delivery.fact("checksum").status, site.values("id")) == ("accepted", "warn", [1])
 
 

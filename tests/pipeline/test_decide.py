@@ -86,3 +86,25 @@ def test_a_wrong_request_records_nothing(site, file, keys, said):
 def test_under_append_the_start_of_a_grown_file_is_not_loaded_twice(site, again):
     statuses = [site.load(COLUMNS, data, redelivery="append").status for data in ("id\n1\n", "id\n1\n2\n", again)]
     assert (statuses, site.values("id")) == (["accepted", "accepted", "rejected"], [1, 2])
+
+
+@pytest.mark.parametrize("policy", ["replace", "append"])
+@pytest.mark.parametrize(
+    ("resent", "status"), [("id\n100\n2", "rejected"), ("id\n100\n", "accepted"), ("id\n100\n3", "accepted")]
+)
+def test_an_upload_that_broke_off_does_not_replace_the_whole_file(site, policy, resent, status):
+    site.load(COLUMNS, "id\n100\n200\n", redelivery=policy)
+    assert site.load(COLUMNS, resent, redelivery=policy).status == status
+
+
+def test_a_held_copy_of_a_file_that_was_then_corrected_stays_held(site):
+    site.put("id\n1\n", "copy.csv")
+    site.load(COLUMNS, "id\n1\n", redelivery="replace")
+    site.load(COLUMNS, "id\n2\n", redelivery="replace")
+    site.manifest(COLUMNS, redelivery="replace", description="Edited.")
+    assert (site.run().ok, site.values("id")) == (False, [2])
+    [copy] = site.project.accept("feed", "feed/copy.csv", **WHO).deliveries
+    assert (
+        copy.fact("duplicate").message
+        == "The same bytes came as feed/a.csv, which was accepted.\nAccepted all the same by data-owner."
+    )

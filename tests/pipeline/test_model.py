@@ -22,6 +22,7 @@ class Version:
     status: str = "new"
     ids: tuple = ()
     rules: tuple = ()
+    is_held_copy: bool = False
 
 
 class Model:
@@ -46,10 +47,15 @@ class Model:
             earlier, later = [v for v in extended if v.cells != version.cells], []
         leaving = [v for v in earlier + later if v.status == "accepted"]
         everyone = [v for each in self.versions.values() for v in each if v not in leaving]
+        twins = [v for v in everyone if v.cells == version.cells and v is not version]
+        is_copy = any(
+            v.status == "accepted" or (version.is_held_copy and v.ids and v.status != "rejected") for v in twins
+        )
+        version.is_held_copy = is_copy and not overruled
         held = [
             repeats_rows,
             "n/a" in version.cells and not self.knows_marker,
-            any(v.status == "accepted" and v.cells == version.cells for v in everyone),
+            is_copy,
             any(v in later or (v not in extended and self.policy == "hold") for v in leaving),
             [v.status for v in extended if v.status in ("accepted", "withdrawn")][-1:] == ["withdrawn"],
         ]

@@ -98,3 +98,8 @@ def test_a_trailing_delimiter_on_one_side_is_settled_as_the_message_says(site, d
 def test_a_file_past_a_limit_is_refused_by_its_key(site, key, limits, data, name):
     delivery = site.load([col("a"), col("b", "json")], data, name, limits=limits)
     assert f"`limits.{key}`" in " ".join(failed(delivery).values())
+
+
+def test_a_workbook_under_a_text_files_name_is_called_one(site):
+    delivery = site.load([{"name": "v"}], b"PK\x03\x04\x14\x00\x06\x00\x81")
+    assert "`format.type: xlsx`" in delivery.fact("readable").message

@@ -96,4 +96,6 @@ def _remedy(error: str, rule: Rule) -> str:
         if rule.aggregate:
             return "with `aggregate: true`, every column must be inside a function such as sum()."
         return "a rule over the whole delivery needs `aggregate: true`."
+    if unknown := re.search('Referenced column "(.+?)" not found', error):
+        return f"there is no column {unknown[1]}. Text goes in single quotes, and an odd name in double ones."
     return error.partition("\n")[0]
