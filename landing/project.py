@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
+from contextlib import AbstractContextManager
 from copy import copy
 from datetime import UTC, date, datetime
 from difflib import get_close_matches
@@ -20,6 +21,7 @@ from landing.pipeline.load import load
 from landing.pipeline.pending import Pending, Standing, pending
 from landing.pipeline.remake import rebuild
 from landing.pipeline.run import NoProgress, Progress, Run
+from landing.pipeline.workers import Workers
 from landing.pipeline.writing import writing
 from landing.raw.discover import Listing, as_text, discover
 from landing.storage import Missing, Store, open_store
@@ -40,6 +42,9 @@ class Project:
 
     Making a project touches nothing, and each call reads the manifests and the ledger anew. Bad data is a value in the
     returned `Outcome`; a wrong request, a bad manifest or failing storage raises a `LandingError`.
+
+    `scheduler` takes all copying and converting. `processes` lets many small files be shared among processes on this
+    machine, which import the main script again: it needs its `if __name__ == "__main__"`.
     """
 
     def __init__(
@@ -49,12 +54,14 @@ class Project:
         lake: Location | Store | None = None,
         *,
         scheduler: Executor | str | None = None,
+        processes: bool = False,
         progress: Progress | None = None,
         clock: Callable[[], datetime] = lambda: datetime.now(UTC),
     ) -> None:
         self.manifests_folder = Path(manifests or _default("manifests")).expanduser()
         self.inbox, self.lake = _store(inbox or _default("inbox")), _store(lake or _default("lake"))
         self._executor = scheduler or os.environ.get("LANDING_SCHEDULER") or None
+        self._processes = processes
         self._progress, self._clock = progress or NoProgress(), clock
         self._pinned: dict[str, Manifest] = {}
 
@@ -140,7 +147,7 @@ class Project:
         from landing.pipeline.decide import Decision, accept
 
         manifests = self._manifests_with(source)
-        with writing(self._lake_ledger(), self._progress, self._executor) as run:
+        with self._writing(self._lake_ledger()) as run:
             accept(run, Decision(source, by, reason), file, version, manifests)
         return _handled(run)
 
@@ -148,7 +155,7 @@ class Project:
         """Take a delivery out of bronze, or close its rejection. Raw keeps it."""
         from landing.pipeline.decide import Decision, withdraw
 
-        with writing(self._lake_ledger(source), self._progress, self._executor) as run:
+        with self._writing(self._lake_ledger(source)) as run:
             withdraw(run, Decision(source, by, reason), file, version)
         return _handled(run)
 
@@ -157,7 +164,7 @@ class Project:
         from landing.pipeline.decide import Decision, reload
 
         manifests = self._manifests_with(source)
-        with writing(self._lake_ledger(), self._progress, self._executor) as run:
+        with self._writing(self._lake_ledger()) as run:
             reload(run, Decision(source, by, reason), since, manifests, dry_run=dry_run)
         return _handled(run)
 
@@ -165,13 +172,13 @@ class Project:
         """Record that an expected day will not come."""
         from landing.pipeline.decide import Decision, waive
 
-        with writing(self._ledger(), self._progress, self._executor) as run:
+        with self._writing(self._ledger()) as run:
             waive(run, Decision(source, by, reason), day, self.manifests(source)[source])
         return run.outcome
 
     def rebuild(self, *sources: str) -> Outcome:
         """Make bronze and quarantine again from raw and the ledger: the same rows, with new seals."""
-        with writing(self._lake_ledger(*sources), self._progress, self._executor) as run:
+        with self._writing(self._lake_ledger(*sources)) as run:
             rebuild(run, sources)
         return _handled(run, "accepted")
 
@@ -198,7 +205,7 @@ class Project:
     def _run(self, sources: tuple[str, ...], *, landing: bool, loading: bool) -> Outcome:
         manifests = self.manifests()
         chosen = _choose(manifests, sources)
-        with writing(self._ledger(), self._progress, self._executor) as run:
+        with self._writing(self._ledger()) as run:
             for manifest in chosen.values() if loading else ():
                 require_version(run.ledger, manifest)
             listing = self._discover(run.ledger, manifests) if landing else Listing({}, [])
@@ -228,6 +235,10 @@ class Project:
     def _manifests_with(self, source: str) -> dict[str, Manifest]:
         manifests = self.manifests()
         return manifests | _choose(manifests, [source])
+
+    def _writing(self, ledger: Ledger) -> AbstractContextManager[Run]:
+        is_remote = any("://" in store.location for store in (self.inbox, self.lake))
+        return writing(ledger, self._progress, Workers(self._executor, may_spawn=self._processes, is_remote=is_remote))
 
     def _ledger(self) -> Ledger:
         return Ledger(self.lake, self._clock)

@@ -16,6 +16,7 @@ from landing.storage import Digester, Upload
 from landing.storage.digests import CHUNK_BYTES
 
 ROW_GROUP_BYTES = 32 << 20
+_FEW_ROWS = 500
 _SAMPLE_ROWS = 1 << 15
 
 
@@ -148,7 +149,7 @@ def _repeats(column: pa.ChunkedArray) -> bool:
     ):
         return False
     sample = column.slice(0, _SAMPLE_ROWS)
-    return bool(len(pc.unique(sample)) < 0.6 * len(sample))
+    return len(sample) > _FEW_ROWS and bool(len(pc.unique(sample)) < 0.6 * len(sample))
 
 
 def _is_counted(of: pa.DataType) -> bool:

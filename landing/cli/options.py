@@ -28,7 +28,10 @@ def with_project(*used: str) -> Callable[[Command], Command]:
 
             tune_process()
             scheduler = arguments.pop("scheduler", None)
-            command(Project(manifests, inbox, lake, scheduler=scheduler, progress=progress_bar()), **arguments)
+            command(
+                Project(manifests, inbox, lake, scheduler=scheduler, processes=True, progress=progress_bar()),
+                **arguments,
+            )
 
         decorated: Command = with_places
         for name, said in reversed(_PLACES.items()):

@@ -1,5 +1,6 @@
 """Who does the copying and converting. Only small descriptions travel: each worker reads and writes storage itself."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
@@ -13,74 +14,90 @@ T = TypeVar("T")
 R = TypeVar("R")
 Advance = Callable[[int], None]
 
+CORES = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
 SMALL_BYTES = 4 << 20
 """A larger file keeps every core busy by itself."""
 CONNECT_SECONDS = 30
-_FEW = 3
+_THREADS = 8
+_PARCEL = 5
+_WORTH_THREADS = 4
+_WORTH_PROCESSES = 150
 
 
 class Workers:
-    """`given` is an executor, the address of a Dask scheduler, or None for this process's own threads."""
+    def __init__(self, given: Executor | str | None, *, may_spawn: bool, is_remote: bool) -> None:
+        """`given` is an executor or a Dask scheduler's address, and gets every job.
 
-    def __init__(self, given: Executor | str | None, threads: int) -> None:
-        self._given, self._threads = given, threads
+        Without one, many small files go to threads if they mostly wait for a remote store, and else to processes.
+        """
+        self._given, self._may_spawn, self._is_remote = given, may_spawn and CORES > 1, is_remote
         self._opened = ExitStack()
-        self._width = 1
+        self._processes: Executor | None = None
 
     @cached_property
-    def _executor(self) -> Executor:
-        """Made on first use, so that an idle run connects to nothing."""
-        if isinstance(self._given, str):
-            return self._connect(self._given)
-        return self._given or self._opened.enter_context(ThreadPoolExecutor(self._threads))
-
-    def _connect(self, address: str) -> Executor:
+    def _cluster(self) -> tuple[Executor, int]:
+        """And how many jobs it takes at once. It is connected to on first use, so never by an idle run."""
+        if isinstance(self._given, Executor):
+            return self._given, _THREADS
         try:
             from distributed import Client
         except ImportError:
             raise UsageError("--scheduler needs Dask. Install landing with the extra `dask`.") from None
         try:
-            client = self._opened.enter_context(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
+            client = self._opened.enter_context(Client(self._given, timeout=CONNECT_SECONDS, set_as_default=False))
             client.wait_for_workers(1, timeout=CONNECT_SECONDS)
         except (OSError, ValueError):
-            raise StorageError(f"No Dask scheduler with a worker answers at {address}.") from None
-        self._width = sum(client.nthreads().values())
-        executor: Executor = client.get_executor(pure=False)  # The same job twice must give two sets of files.
-        return executor
+            raise StorageError(f"No Dask scheduler with a worker answers at {self._given}.") from None
+        # Not pure: the same job twice must give two sets of files.
+        return client.get_executor(pure=False), sum(client.nthreads().values())
 
     @property
     def width(self) -> int:
         """How many large files can be worked on at once."""
-        if isinstance(self._given, str):
-            _ = self._executor
-        return self._width if not isinstance(self._given, Executor) else self._threads
+        return self._cluster[1] if self._given else 1
+
+    @cached_property
+    def _threads(self) -> Executor:
+        return self._opened.enter_context(ThreadPoolExecutor(_THREADS))
+
+    def _for_small(self, jobs: int) -> Executor | None:
+        if self._is_remote:
+            return self._threads if jobs >= _WORTH_THREADS else None
+        if self._may_spawn and jobs >= _WORTH_PROCESSES and not self._processes:
+            from landing.pipeline.processes import LocalProcesses
+
+            self._processes = self._opened.enter_context(LocalProcesses(CORES + 1))  # One is often at the disk.
+        return self._processes
 
     def map(
         self, work: Callable[[T, Advance], R], jobs: Sequence[T], size_bytes: Callable[[T], int], advance: Advance
     ) -> Iterator[tuple[T, R]]:
         """In any order. Where one fails, the results that there are come first, so that their files can be cleared."""
         sent = [job for job in jobs if self._given or size_bytes(job) <= SMALL_BYTES]
-        if not self._given and (len(sent) <= _FEW or self._threads == 1):
-            sent = []
-        futures = {self._executor.submit(_do, work, job, VERSION): job for job in sent}
+        executor = self._cluster[0] if self._given and sent else self._for_small(len(sent))
+        step = (
+            _PARCEL if executor is self._processes else 1
+        )  # Jobs that travel together share one copy of the manifest.
+        parcels = [sent[start : start + step] for start in range(0, len(sent), step)]
+        futures = {executor.submit(_do, work, parcel, VERSION): parcel for parcel in parcels} if executor else {}
         try:
             for future in _succeeded(futures):
-                advance(size_bytes(futures[future]))
-                yield futures[future], future.result()
+                advance(sum(map(size_bytes, futures[future])))
+                yield from zip(futures[future], future.result(), strict=True)
         finally:
             for future in futures:
                 future.cancel()
-        elsewhere = set(map(id, sent))
+        elsewhere = {id(job) for parcel in futures.values() for job in parcel}
         yield from ((job, work(job, advance)) for job in jobs if id(job) not in elsewhere)
 
     def close(self) -> None:
         self._opened.close()
 
 
-def _do(work: Callable[[T, Advance], R], job: T, version: str) -> R:
+def _do(work: Callable[[T, Advance], R], jobs: list[T], version: str) -> list[R]:
     if version != VERSION:
         raise UsageError(f"A worker has landing {VERSION}, and this is {version}. Install the same on both.")
-    return work(job, lambda size_bytes: None)
+    return [work(job, lambda size_bytes: None) for job in jobs]
 
 
 def _succeeded(futures: dict[Future[R], Any]) -> Iterator[Future[R]]:

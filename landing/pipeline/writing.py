@@ -1,7 +1,6 @@
 """What every command that writes does before and after its own work."""
 
 from collections.abc import Iterator
-from concurrent.futures import Executor
 from contextlib import contextmanager
 from datetime import timedelta
 
@@ -10,14 +9,13 @@ from landing.pipeline.remake import remake
 from landing.pipeline.run import Progress, Run
 from landing.pipeline.workers import Workers
 
-THREADS = 8
 ABANDONED_AFTER = timedelta(days=1)
 
 
 @contextmanager
-def writing(ledger: Ledger, progress: Progress, executor: Executor | str | None) -> Iterator[Run]:
+def writing(ledger: Ledger, progress: Progress, workers: Workers) -> Iterator[Run]:
     """First finishes whatever an earlier run left undone, and last brings the derived files up to date."""
-    run = Run(ledger, progress, Workers(executor, THREADS))
+    run = Run(ledger, progress, workers)
     try:
         remake(run, ledger.finish)
         yield run

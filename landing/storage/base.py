@@ -56,7 +56,7 @@ class Upload(Protocol):
         """Show the bytes in place of any others. For files that can be derived again."""
 
     def park(self) -> str:
-        """Make the bytes durable but keep them out of sight. Any process can `publish` the returned ticket."""
+        """Keep the bytes, whole, out of sight. Any process can `publish` the returned ticket."""
 
     def close(self) -> None:
         """Throw the bytes away, unless one of the three calls above has succeeded. Never raises."""

@@ -192,8 +192,7 @@ class _Upload:
 
     def park(self) -> str:
         with _explained("write", self._path):
-            self._finish()
-            _sync_folder(os.path.dirname(self._staged))
+            self._finish()  # Should a power cut lose its name, the file is made again from raw.
         self._parked = True
         return os.path.basename(self._staged)
 

@@ -1,7 +1,9 @@
 """Work that is sent elsewhere gives the lake that one process would."""
 
 import json
+import os
 import pickle
+import signal
 import subprocess
 import sys
 import time
@@ -102,7 +104,7 @@ def test_only_small_descriptions_travel(site):
 
 def test_a_worker_of_another_release_is_refused():
     with pytest.raises(UsageError, match="same on both"):
-        workers._do(print, None, "0.0.0")
+        workers._do(print, [], "0.0.0")
 
 
 def test_an_idle_run_needs_no_scheduler_and_a_bad_address_is_explained(site):
@@ -112,3 +114,26 @@ def test_an_idle_run_needs_no_scheduler_and_a_bad_address_is_explained(site):
     site.put("id\n1\n")
     with pytest.raises(StorageError, match="No Dask scheduler"):
         project.run()
+
+
+def many_files(site):
+    site.manifest([col("id", "int")])
+    for number in range(workers._WORTH_PROCESSES):
+        site.put(f"id\n{number}\n", f"{number:03}.csv")
+
+
+def test_many_small_files_are_shared_among_processes(site):
+    many_files(site)
+    done = site.cli("run")
+    assert (done.returncode, done.stderr, site.values("id")) == (0, "", [*range(workers._WORTH_PROCESSES)])
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_processes_end_quietly_with_their_parent(site, number):
+    many_files(site)
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+    with subprocess.Popen([LANDING, "run"], cwd=site.root, **quiet) as process:
+        wait_for(lambda: site.files("raw"), process)
+        (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
+        assert "Traceback" not in process.communicate(timeout=120)[1]  # The pipe closes when the last of them ends.
+    assert (process.returncode != 0, site.run().ok, len(site.rows())) == (True, True, workers._WORTH_PROCESSES)
