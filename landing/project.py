@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager
 from copy import copy
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from difflib import get_close_matches
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Self, TypeVar
 
 from landing.errors import StorageError, UsageError
 from landing.facts.outcome import Outcome, describe_deliveries, describe_source
-from landing.ledger import Ledger
+from landing.ledger import DeliveryId, Ledger
 from landing.manifest import Manifest, load_manifests
 from landing.notify import notify
 from landing.pipeline.contract import require_version
@@ -81,9 +82,9 @@ class Project:
 
         return pandera_schema(self.manifests(source)[source])
 
-    def run(self, *sources: str) -> Outcome:
+    def run(self, *sources: str, show_values: bool = False) -> Outcome:
         """Land and load what is new. Lists the deliveries that it handled, and those still rejected or waiting."""
-        return self._run(sources, landing=True, loading=True)
+        return self._run(sources, landing=True, loading=True, show_values=show_values)
 
     def land(self, *sources: str) -> Outcome:
         """The first half of `run`: inbox to raw. The new deliveries are `waiting`."""
@@ -93,19 +94,22 @@ class Project:
         """The second half of `run`: raw to bronze. It never looks at the inbox."""
         return self._run(sources, landing=False, loading=True)
 
-    def check(self, source: str, file: Location) -> Outcome:
+    def check(self, source: str, file: Location, *, show_values: bool = False) -> Outcome:
         """One file's own facts. Writes nothing, and needs no inbox or lake."""
         from landing.pipeline.check import check
 
-        return Outcome([check(Path(file), self.manifests(source)[source], self._clock(), self._progress)])
+        return Outcome(
+            [check(Path(file), self.manifests(source)[source], self._clock(), self._progress, show_values=show_values)]
+        )
 
-    def status(self, *sources: str) -> Outcome:
-        """Every delivery and its facts."""
+    def status(self, *sources: str, show_values: bool = False) -> Outcome:
+        """Every delivery and its facts. `show_values` adds the text of its first bad rows."""
         ledger = self._ledger()
         manifests = self._known(ledger, sources)
         deliveries = [delivery for source in manifests for delivery in ledger.state.of(source).deliveries]
         described = [describe_source(ledger, manifest) for manifest in manifests.values()]
-        return Outcome(describe_deliveries(ledger, deliveries), described, head=ledger.state.head)
+        outcome = Outcome(describe_deliveries(ledger, deliveries), described, head=ledger.state.head)
+        return _with_bad_rows(outcome, ledger, manifests) if show_values else outcome
 
     def standing(self, *sources: str) -> dict[str, Standing]:
         """How each source stands now, at a cost that does not grow with the ledger's records."""
@@ -202,7 +206,7 @@ class Project:
         ledger = self._lake_ledger()
         return write_evidence(ledger, self._known(ledger, [source])[source], Path(out), since, until)
 
-    def _run(self, sources: tuple[str, ...], *, landing: bool, loading: bool) -> Outcome:
+    def _run(self, sources: tuple[str, ...], *, landing: bool, loading: bool, show_values: bool = False) -> Outcome:
         manifests = self.manifests()
         chosen = _choose(manifests, sources)
         with self._writing(self._ledger()) as run:
@@ -219,7 +223,7 @@ class Project:
         run.outcome.deliveries = describe_deliveries(run.ledger, (d for d in known if d.is_open or d.id in run.handled))
         run.outcome.sources = [describe_source(run.ledger, manifest) for manifest in chosen.values()]
         run.outcome.notices += notify(run.ledger, chosen) if loading else ()
-        return run.outcome
+        return _with_bad_rows(run.outcome, run.ledger, chosen) if show_values else run.outcome
 
     def _discover(self, ledger: Ledger, manifests: Mapping[str, Manifest]) -> Listing:
         inbox, lake = (_whole(store.location) for store in (self.inbox, self.lake))
@@ -269,6 +273,15 @@ def _whole(location: str) -> str:
 
 def _store(place: Location | Store) -> Store:
     return open_store(place) if isinstance(place, str | Path) else place
+
+
+def _with_bad_rows(outcome: Outcome, ledger: Ledger, manifests: Mapping[str, Manifest]) -> Outcome:
+    from landing.bronze.stored import first_bad_rows
+
+    for index, d in enumerate(outcome.deliveries):
+        if d.version and ledger.state.delivery(id := DeliveryId(d.source, d.file, d.version)).key_in("quarantine/"):
+            outcome.deliveries[index] = replace(d, bad_rows=first_bad_rows(ledger.store, id, manifests[d.source]))
+    return outcome
 
 
 def _handled(run: Run, status: str | None = None) -> Outcome:

@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from landing.cli.options import json_option, period_options, scheduler_option, sources_argument, with_project
+from landing.cli.options import (
+    json_option,
+    period_options,
+    scheduler_option,
+    show_values_option,
+    sources_argument,
+    with_project,
+)
 from landing.cli.output import print_json, say
 
 if TYPE_CHECKING:
@@ -46,8 +53,9 @@ def demo(folder: Path, as_json: bool) -> None:
 @sources_argument
 @with_project("manifests", "inbox", "lake")
 @scheduler_option
+@show_values_option
 @json_option
-def run(project: "Project", sources: tuple[str, ...], as_json: bool) -> None:
+def run(project: "Project", sources: tuple[str, ...], show_values: bool, as_json: bool) -> None:
     """Land and load what is new.
 
     Also retries rejected deliveries, from raw, when their manifest has changed. Exits 1 for as long as a rejection is
@@ -59,15 +67,16 @@ def run(project: "Project", sources: tuple[str, ...], as_json: bool) -> None:
     """
     from landing.cli.summary import finish
 
-    finish(project.run(*sources), as_json=as_json)
+    finish(project.run(*sources, show_values=show_values), as_json=as_json)
 
 
 @click.command()
 @click.argument("source")
 @click.argument("file", type=click.Path(exists=True, dir_okay=False))
 @with_project("manifests")
+@show_values_option
 @json_option
-def check(project: "Project", source: str, file: str, as_json: bool) -> None:
+def check(project: "Project", source: str, file: str, show_values: bool, as_json: bool) -> None:
     """Check one file against its manifest, writing nothing.
 
     A supplier can run this before sending.
@@ -78,15 +87,16 @@ def check(project: "Project", source: str, file: str, as_json: bool) -> None:
     """
     from landing.cli.summary import finish
 
-    finish(project.check(source, file), as_json=as_json, detail="every fact")
+    finish(project.check(source, file, show_values=show_values), as_json=as_json, detail="every fact")
 
 
 @click.command()
 @sources_argument
 @with_project("manifests", "lake")
 @click.option("--facts", is_flag=True, help="Also show the facts that pass.")
+@show_values_option
 @json_option
-def status(project: "Project", sources: tuple[str, ...], facts: bool, as_json: bool) -> None:
+def status(project: "Project", sources: tuple[str, ...], facts: bool, show_values: bool, as_json: bool) -> None:
     """Show every delivery and its facts.
 
     \b
@@ -95,7 +105,11 @@ def status(project: "Project", sources: tuple[str, ...], facts: bool, as_json: b
     """
     from landing.cli.summary import finish
 
-    finish(project.status(*sources), as_json=as_json, detail="every fact" if facts else "every delivery")
+    finish(
+        project.status(*sources, show_values=show_values),
+        as_json=as_json,
+        detail="every fact" if facts else "every delivery",
+    )
 
 
 @click.command()

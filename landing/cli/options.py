@@ -64,3 +64,8 @@ def as_day(context: click.Context, option: click.Parameter, text: str | None) ->
 def period_options(command: Command) -> Command:
     since = click.option("--since", metavar="DATE", callback=as_day, help="The first day to cover.")
     return since(click.option("--until", metavar="DATE", callback=as_day, help="The last day to cover.")(command))
+
+
+show_values_option = click.option(
+    "--show-values", is_flag=True, help="Also print the first bad rows, personal data and all."
+)

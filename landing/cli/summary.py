@@ -40,6 +40,9 @@ def print_outcome(outcome: Outcome, detail: Detail = "brief") -> None:
         _print_deliveries(deliveries)
     if detail != "result":
         _print_facts(deliveries, detail)
+    for delivery in (delivery for delivery in deliveries if delivery.bad_rows):
+        say(f"The first bad rows of {_name(delivery)}", bold=True)
+        say("".join(hanging(f"  line {line}: ", text) + "\n" for line, text in delivery.bad_rows))
     for source in outcome.sources:
         _print_under(source.source, [f for f in source.facts if detail == "every fact" or f.status in ("warn", "fail")])
     if outcome.unclaimed:

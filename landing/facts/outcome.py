@@ -31,6 +31,8 @@ class DeliveryOutcome:
     landed_at: datetime | None = None
     loaded_at: datetime | None = None
     business_date: date | None = None
+    bad_rows: tuple[tuple[int, str], ...] = ()
+    """The line and exact text of the first few. Only under `show_values`."""
 
     def fact(self, name: str) -> Fact:
         return {fact.name: fact for fact in self.facts}[name]
@@ -53,7 +55,7 @@ class DeliveryOutcome:
             "rows": {"read": self.rows.read, "bronze": self.rows.bronze, "quarantined": self.rows.quarantined},
             "rows_partial": self.rows.partial,
             "facts": _facts_json(self.facts),
-        }
+        } | ({"bad_rows": [{"line": line, "text": text} for line, text in self.bad_rows]} if self.bad_rows else {})
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
+from landing.bronze.stored import first_bad_rows
 from landing.errors import UsageError
 from landing.facts.case import Case, Controlled
 from landing.facts.catalogue import in_order, own_facts
-from landing.facts.findings import Reading
 from landing.facts.meaning import gaps
 from landing.facts.outcome import DeliveryOutcome
 from landing.facts.soft import Scene, SoftFacts, undeclared
@@ -19,11 +19,11 @@ from landing.pipeline.contract import require_usable
 from landing.pipeline.controls import ControlCheck
 from landing.pipeline.convert import convert
 from landing.pipeline.docket import business_date, summed_columns
-from landing.pipeline.job import Job
+from landing.pipeline.job import Converted, Job
 from landing.pipeline.run import Progress
 from landing.raw.control import control_files
 from landing.raw.discover import as_text
-from landing.storage import SCRATCH, LocalStore, digest
+from landing.storage import SCRATCH, LocalStore, Upload, digest
 
 _NEED_A_LAKE = ("redelivery", "duplicate", "references", "volume", "drift", "outliers")
 
@@ -46,7 +46,9 @@ class _Nowhere:
         return ""
 
 
-def check(path: Path, manifest: Manifest, now: datetime, progress: Progress) -> DeliveryOutcome:
+def check(
+    path: Path, manifest: Manifest, now: datetime, progress: Progress, *, show_values: bool = False
+) -> DeliveryOutcome:
     if not path.is_file():
         raise UsageError(f"{as_text(str(path))} is not a file.")
     require_usable(manifest)
@@ -56,9 +58,15 @@ def check(path: Path, manifest: Manifest, now: datetime, progress: Progress) -> 
     control = _control(folder, path, delivery, manifest)
     reading = None
     soft_facts: list[Fact] = []
+    bad_rows: tuple[tuple[int, str], ...] = ()
     if raw.content.size_bytes:
         job = Job(delivery.id, raw, _alone(manifest), "", "check", now, summed_columns(control, manifest))
-        reading, soft_facts = _read(job, folder, progress)
+        with tempfile.TemporaryDirectory(prefix="landing-") as private:
+            scratch = LocalStore(Path(private))
+            converted = _read(job, folder, scratch, progress, keep_bad_rows=show_values)
+            reading, soft_facts = converted.reading, _soft_facts(converted, scratch)
+            if (bad := converted.quarantine) and scratch.publish(bad.key, bad.ticket):
+                bad_rows = first_bad_rows(scratch, delivery.id, manifest)
     case = Case(manifest, raw, control, reading)
     in_a_lake = [Fact.skipped(name, "Judged only in a lake.") for name in _NEED_A_LAKE]
     facts = in_order([*in_a_lake, *undeclared(manifest), *own_facts(case), *soft_facts])
@@ -74,6 +82,7 @@ def check(path: Path, manifest: Manifest, now: datetime, progress: Progress) -> 
         rows=case.rows(accepted=accepted),
         facts=facts,
         gaps=gaps(case),
+        bad_rows=bad_rows,
         schema_version=manifest.version,
         business_date=business_date(manifest, file, reading),
     )
@@ -84,22 +93,24 @@ def _alone(manifest: Manifest) -> Manifest:
     return manifest.model_copy(update={"columns": columns})
 
 
-def _read(job: Job, folder: LocalStore, progress: Progress) -> tuple[Reading, list[Fact]]:
-    with tempfile.TemporaryDirectory(prefix="landing-") as private:
-        scratch = LocalStore(Path(private))
-        progress.begin(f"Checking {job.delivery.file}", job.raw.content.size_bytes)
-        try:
-            converted = convert(
-                job, folder, lambda key: (scratch.begin if key.startswith(SCRATCH) else _Nowhere)(key), progress.advance
-            )
-        finally:
-            progress.end()
-        if not converted.scratch_key:
-            return converted.reading, []
-        with closing(
-            SoftFacts(Scene(job.manifest, [new_part(converted, None, scratch)], {}, lambda source: []))
-        ) as soft:
-            return converted.reading, compare(soft, converted, [], _Nowhere).facts
+def _read(job: Job, folder: LocalStore, scratch: LocalStore, progress: Progress, *, keep_bad_rows: bool) -> Converted:
+    def begin(key: str) -> Upload:
+        is_kept = key.startswith(SCRATCH) or (keep_bad_rows and key == job.quarantine_key)
+        return scratch.begin(key) if is_kept else _Nowhere(key)
+
+    progress.begin(f"Checking {job.delivery.file}", job.raw.content.size_bytes)
+    try:
+        return convert(job, folder, begin, progress.advance)
+    finally:
+        progress.end()
+
+
+def _soft_facts(converted: Converted, scratch: LocalStore) -> list[Fact]:
+    if not converted.scratch_key:
+        return []
+    scene = Scene(converted.job.manifest, [new_part(converted, None, scratch)], {}, lambda source: [])
+    with closing(SoftFacts(scene)) as soft:
+        return compare(soft, converted, [], _Nowhere).facts
 
 
 def _name_in_the_inbox(path: Path, manifest: Manifest) -> str:

@@ -90,3 +90,11 @@ def test_a_terminal_gets_a_progress_bar(site):
     os.close(ours)
     os.close(theirs)
     assert "Loading feed" in shown
+
+
+@pytest.mark.parametrize("command", [["run"], ["status"], ["check", "feed", "inbox/feed/a.csv"]])
+def test_bad_rows_are_shown_only_when_asked_for_and_never_recorded(site, command):
+    site.load([col("id", "int")], "id\n1\nZebediah\n")
+    assert "Zebediah" not in site.cli(*command).stdout
+    assert "  line 3: Zebediah" in site.cli(*command, "--show-values").stdout
+    assert not any(b"Zebediah" in path.read_bytes() for path in site.files("ledger"))
