@@ -1,16 +1,24 @@
 """Settings that only a process of our own may make. A program that calls the Python API keeps its own."""
 
 import ctypes
+import gc
 import os
+import resource
 import sys
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def tune_process() -> None:
     """Call it before numpy is imported."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and nothing here needs them.
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+    gc.set_threshold(50_000)  # A listing makes many objects and no garbage.
+    if sys.platform != "linux" or not (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        return
+    if resource.getrlimit(resource.RLIMIT_AS)[0] == resource.RLIM_INFINITY:
         # Or glibc gives each block's arrays back to the kernel, which has to clear them again for the next block.
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+    else:  # Under `ulimit -v`, the addresses that allocators only reserve count too.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+        mallopt(_M_ARENA_MAX, 1)

@@ -13,6 +13,7 @@ import duckdb
 import yaml
 
 from benchmarks import data
+from benchmarks.extremes import EXTREMES
 from benchmarks.timing import Contender, race
 
 LANDING = str(Path(sys.executable).with_name("landing"))
@@ -43,11 +44,11 @@ class Bench:
         return inbox
 
     def landing(
-        self, name: str, inbox: Path, columns: dict[str, dict[str, Any]] | None = None, **keys: Any
+        self, name: str, inbox: Path, changes: dict[str, dict[str, Any]] | None = None, **keys: Any
     ) -> Contender:
         home = self.folder / name
         (home / "manifests").mkdir(parents=True, exist_ok=True)
-        described = [{"name": n, "type": kind, **(columns or {}).get(n, {})} for n, kind in data.COLUMNS.items()]
+        described = [{"name": n, "type": kind, **(changes or {}).get(n, {})} for n, kind in data.COLUMNS.items()]
         manifest = {"source": "ops", "files": "ops/*", "columns": described, **keys}
         (home / "manifests/ops.yaml").write_text(yaml.safe_dump(manifest))
         places = {"manifests": home / "manifests", "inbox": inbox, "lake": home / "lake"}
@@ -146,6 +147,20 @@ def idle(bench: Bench) -> None:
     race(f"Idle at {files:,} deliveries", {"scandir": bench.rival("scandir", inbox), **runs}, bench.rounds)
 
 
+def limits(bench: Bench) -> None:
+    """Each under a cap of 1 GiB on its address space."""
+    contenders = {}
+    for number, (title, extreme) in enumerate(EXTREMES.items()):
+        inbox = bench.folder / f"extreme-{number}"
+        (inbox / "ops").mkdir(parents=True, exist_ok=True)
+        (inbox / "ops" / extreme.name).write_bytes(extreme.data())
+        columns = [{"name": "a"}, {"name": "b", "type": extreme.kind}]
+        run = bench.landing(f"limit-{number}", inbox, columns=columns, max_bad_rows=extreme.max_bad_rows, settle="0s")
+        capped = ["/bin/sh", "-c", 'ulimit -v 1048576 && exec "$@"', "sh", *run.command]
+        contenders[title] = Contender(capped, run.out, extreme.exit_status)
+    race("Limits", contenders, bench.rounds, relative=False)
+
+
 def start(bench: Bench) -> None:
     imports = Contender([sys.executable, "-c", "import click, rich.console"])
     race(
@@ -156,5 +171,5 @@ def start(bench: Bench) -> None:
 
 
 WORKLOADS: dict[str, Callable[[Bench], None]] = {
-    each.__name__: each for each in (main, dialects, jsonl, tenfold, small, idle, start)
+    each.__name__: each for each in (main, dialects, jsonl, tenfold, small, idle, limits, start)
 }
