@@ -11,7 +11,7 @@ from landing.errors import StorageError
 from landing.storage import open_store, read, replace
 from tests.manifests import col, manifest_text
 
-WRITES = {"begin", "write", "create", "replace", "park", "publish", "discard", "remove_scratch", "sweep"}
+WRITES = {"begin", "write", "create", "create_as", "replace", "park", "publish", "discard", "remove_scratch", "sweep"}
 VISIBLE = WRITES - {"begin", "write"}
 """The calls whose effect another process can see."""
 SAMPLED_STEPS = 13
@@ -37,7 +37,7 @@ class Watched:
             result = attribute(*arguments, **keys)
             if name in WRITES:
                 self._watch(name, "after")
-            return Watched(result, self._watch) if name == "begin" else result
+            return Watched(result, self._watch) if name.startswith("begin") and result else result
 
         return call
 

@@ -85,7 +85,6 @@ class Lander:
 
     def _copy(self, arrivals: list[_Arrival]) -> dict[_Arrival, _News]:
         run, jobs = self._run, {self._job(arrival): arrival for arrival in arrivals}
-        reliable = {arrival for arrival in arrivals if self._seen.is_reliable(arrival.entry)}
         work = partial(copy_if_new, self._inbox, self._ledger.store)
         results = dict(run.workers.map(work, [*jobs], lambda job: job.entry.size_bytes, run.progress.advance))
         news = {}
@@ -94,7 +93,7 @@ class Lander:
             if not isinstance(result, Copied):
                 (run.outcome.problems if result.is_failure else run.outcome.notices).append(as_text(result.message))
                 continue
-            if arrival in reliable:
+            if job.is_steady:
                 self._seen.note(arrival.file, arrival.entry, result.content.sha256)
             if result.raw:
                 source, versions = self._manifest.source, len(self._versions(arrival.file, arrival.is_control))
@@ -113,4 +112,5 @@ class Lander:
         # An empty marker has nothing to say but its time, so touching it makes a new version.
         is_marker = arrival.is_control and arrival.entry.size_bytes <= _MARKER_BYTES
         known = latest.raw.content if latest and not (is_marker and arrival.modified_at > latest.modified_at) else None
-        return CopyJob(self._manifest.source, arrival.file, arrival.entry, known, self._ledger.clock())
+        is_steady = self._seen.is_reliable(arrival.entry)
+        return CopyJob(self._manifest.source, arrival.file, arrival.entry, known, self._ledger.clock(), is_steady)

@@ -1,8 +1,8 @@
-"""One inbox file into raw: read once to learn what it is, and again to copy it."""
+"""One inbox file into raw: as a rule it is read once to learn what it is, and again to copy it."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -24,6 +24,8 @@ class CopyJob(NamedTuple):
     known: Content | None
     """Bytes that are no news under this name."""
     now: datetime
+    is_steady: bool
+    """Any write to it from now on would change its fingerprint."""
 
 
 class Copied(NamedTuple):
@@ -45,6 +47,8 @@ class _Unreadable(StorageError):
 
 def copy_if_new(inbox: Store, lake: Store, job: CopyJob, advance: Callable[[int], None]) -> Copied | Left:
     try:
+        if job.known is None and job.is_steady and (copied := _copy_in_one_pass(inbox, lake, job, advance)):
+            return copied
         content = _survey(inbox, job.entry, advance)
         path = raw_path(job.source, job.file, content, job.now)
         return Copied(content, None if content == job.known else _copy(inbox, job.entry, content, lake, path, advance))
@@ -54,6 +58,19 @@ def copy_if_new(inbox: Store, lake: Store, job: CopyJob, advance: Callable[[int]
         return Left(f"{job.file} vanished from the inbox before it could be copied.")
     except _Unreadable as error:
         return Left(str(error), is_failure=True)
+
+
+def _copy_in_one_pass(inbox: Store, lake: Store, job: CopyJob, advance: Callable[[int], None]) -> Copied | None:
+    """A new name is news whatever its bytes, and a steady file needs no second reading to show that it held still."""
+    if (upload := lake.begin_unnamed(f"raw/{job.source}/")) is None:
+        return None
+    with closing(upload):
+        digester = Digester()
+        _feed(inbox, job.entry, lambda size_bytes: advance(2 * size_bytes), upload.write, digester.update)
+        content = digester.content()
+        with suppress(KeyTaken):
+            upload.create_as(path := raw_path(job.source, job.file, content, job.now))
+    return Copied(content, RawCopy(path, content))
 
 
 def _survey(inbox: Store, entry: Entry, advance: Callable[[int], None]) -> Content:
@@ -116,7 +133,7 @@ def _chunks(inbox: Store, entry: Entry, advance: Callable[[int], None]) -> Itera
             left = entry.size_bytes
             while left and (chunk := stream.read(min(_CHUNK_BYTES, left))):
                 left -= len(chunk)
-                advance(len(chunk) // 2)  # The file is read twice.
+                advance(len(chunk) // 2)  # For one of two readings.
                 yield chunk
         if entry.written_at is not None:
             inbox.open(entry.key, fingerprint=entry.fingerprint).close()

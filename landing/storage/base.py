@@ -62,6 +62,17 @@ class Upload(Protocol):
         """Throw the bytes away, unless one of the three calls above has succeeded. Never raises."""
 
 
+class Unnamed(Protocol):
+    """An upload whose key is given last, for bytes that are to be named after their digest."""
+
+    def write(self, data: bytes) -> None: ...
+
+    def create_as(self, key: str) -> None:
+        """As `Upload.create`."""
+
+    def close(self) -> None: ...
+
+
 class Store(Protocol):
     @property
     def location(self) -> str:
@@ -84,6 +95,9 @@ class Store(Protocol):
         """
 
     def begin(self, key: str) -> Upload: ...
+
+    def begin_unnamed(self, folder: str) -> Unnamed | None:
+        """For a key under this folder. None in a store that has to know the key first."""
 
     def publish(self, key: str, ticket: str) -> bool:
         """Show parked bytes in place of any others. A ticket works once; after that, or if unknown, return False."""

@@ -5,7 +5,7 @@ import os
 import re
 import stat
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -89,7 +89,10 @@ class LocalStore:
         with _explained("write", self._path(key)):
             if not os.path.isdir(self._path(SCRATCH)):
                 self._make_root()
-            return _Upload(self._path(f"{SCRATCH}{uuid.uuid4().hex}"), self._path(key))
+            return _Upload(self._path(f"{SCRATCH}{uuid.uuid4().hex}"), key, self._path)
+
+    def begin_unnamed(self, folder: str) -> "_Upload":
+        return self.begin(folder)
 
     def _make_root(self) -> None:
         _make_folder(self._root)
@@ -161,8 +164,8 @@ class _Reader(io.BufferedReader):
 
 
 class _Upload:
-    def __init__(self, staged: str, path: str) -> None:
-        self._staged, self._path = staged, path
+    def __init__(self, staged: str, key: str, path_of: Callable[[str], str]) -> None:
+        self._staged, self._path, self._path_of = staged, path_of(key), path_of
         self._file = io.BufferedWriter(
             io.FileIO(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, _FILE_MODE), "w")
         )
@@ -171,6 +174,10 @@ class _Upload:
     def write(self, data: bytes) -> None:
         with _explained("write", self._path):
             self._file.write(data)
+
+    def create_as(self, key: str) -> None:
+        self._path = self._path_of(key)
+        self.create()
 
     def create(self) -> None:
         with _explained("write", self._path):

@@ -4,13 +4,15 @@ import resource
 import signal
 import subprocess
 import time
+from contextlib import suppress
 from itertools import count
 
 import pytest
 
+from landing.errors import StorageError
 from landing.raw import discover, seen
 from landing.storage import local
-from tests.interrupted import At, Watched
+from tests.interrupted import At, Killed, Watched, fail, kill
 from tests.manifests import col
 from tests.projects import LANDING
 
@@ -72,7 +74,11 @@ def test_a_file_read_within_one_clock_tick_of_its_writing_is_not_cached(site):
 
 
 @pytest.mark.parametrize(("act", "said"), [("vanish", "vanished"), ("change", "still being written")])
-def test_a_file_that_goes_or_changes_at_any_step_of_the_copy_is_never_half_landed(new_world, act, said):
+@pytest.mark.parametrize("is_steady", [False, True])
+def test_a_file_that_goes_or_changes_at_any_step_of_the_copy_is_never_half_landed(
+    new_world, act, said, is_steady, monkeypatch
+):
+    monkeypatch.setattr(seen.Seen, "is_reliable", staticmethod(lambda entry: is_steady))
     told = 0
     for nth in count():
         world = new_world()
@@ -159,3 +165,23 @@ def test_a_late_file_with_an_old_time_is_not_missed(site):
     site.load(COLUMNS, "id\n1\n", "z.csv")
     os.utime(site.put("id\n2\n"), (0, 0))
     assert (site.run().ok, site.values("id")) == (True, [2, 1])
+
+
+@pytest.mark.parametrize("fault", [kill, fail])
+def test_a_steady_new_file_is_read_once_and_survives_a_failure_at_any_step(new_world, monkeypatch, fault):
+    monkeypatch.setattr(seen, "_TICK_SECONDS", -1)
+    tried = []
+    for nth in count():
+        world, at = new_world(), At(nth, fault)
+        world.put("a.csv", 1)
+        with suppress(Killed, StorageError):
+            world.watched(at).land()
+        if not at.fired:
+            break
+        tried.append(at.fired)
+        assert (world.project.run().ok, world.bronze(), world.project.verify().leftovers) == (
+            True,
+            {"a.csv": [[1]]},
+            [],
+        )
+    assert {"before create_as", "after create_as"} <= set(tried)

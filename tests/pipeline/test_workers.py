@@ -10,12 +10,15 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from dagster import DagsterInstance
 
 from landing import Project
 from landing.errors import StorageError, UsageError
 from landing.pipeline import workers
+from tests.dagster_defs.runs import Runs, troubles
 from tests.manifests import col
 from tests.projects import LANDING
 
@@ -73,7 +76,10 @@ def test_killing_a_worker_and_then_the_coordinator_changes_nothing(any_world, tm
         wait_for(lambda: world.lake.stat("ledger/records/000000000001.jsonl"), coordinator)
         coordinator.kill()
         assert coordinator.wait() == -9
-        Project(world.manifests, world.inbox, world.lake, scheduler=address).run()
+        monkeypatch.setenv("LANDING_SCHEDULER", address)
+        site = SimpleNamespace(project=Project(world.manifests, world.inbox, world.lake))
+        monkeypatch.setattr("landing.pipeline.workbench.convert", None)  # So only the workers can do it.
+        assert troubles(Runs(site, DagsterInstance.ephemeral())())["types"] == "ERROR"  # A third are over their limit.
     assert result(world) == result(alone)
     assert world.project.verify(depth="deep").problems == []
 

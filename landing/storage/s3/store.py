@@ -50,6 +50,9 @@ class S3Store:
     def begin(self, key: str) -> S3Upload:
         return S3Upload(self.bucket, self._key(key), self.settings.for_new_object(key))
 
+    def begin_unnamed(self, folder: str) -> None:
+        return None
+
     def publish(self, key: str, ticket: str) -> bool:
         if not (parked := Ticket.parse(ticket)):
             return False
