@@ -219,8 +219,9 @@ class Project:
                     Lander(run, self.inbox, manifest).land(listing.claims[source])
                 if loading:
                     load(run, source, manifests)
-        known = (delivery for source in chosen for delivery in run.ledger.state.of(source).deliveries)
-        run.outcome.deliveries = describe_deliveries(run.ledger, (d for d in known if d.is_open or d.id in run.handled))
+        still_open = {d.id for source in chosen for d in run.ledger.state.of(source).deliveries if d.is_open}
+        listed = still_open | {id for id in run.handled if id.source in chosen}
+        run.outcome.deliveries = describe_deliveries(run.ledger, map(run.ledger.state.delivery, listed))
         run.outcome.sources = [describe_source(run.ledger, manifest) for manifest in chosen.values()]
         run.outcome.notices += notify(run.ledger, chosen) if loading else ()
         return _with_bad_rows(run.outcome, run.ledger, chosen) if show_values else run.outcome

@@ -40,12 +40,12 @@ def seal(value: msgspec.Struct) -> tuple[bytes, str]:
     return line + _seal_line(digest), digest
 
 
-def unseal(key: str, data: bytes) -> tuple[bytes, str]:
-    end = data.find(b"\n") + 1
-    digest = sha256(data[:end])
-    if data[end:] != _seal_line(digest):
+def unseal(key: str, data: bytes) -> tuple[memoryview, str]:
+    line = memoryview(data)[: data.find(b"\n") + 1]
+    digest = sha256(line)
+    if data[len(line) :] != _seal_line(digest):
         raise Damaged(key, "does not match its own seal")
-    return data[:end], digest
+    return line, digest
 
 
 def _seal_line(digest: str) -> bytes:

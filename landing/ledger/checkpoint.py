@@ -13,17 +13,17 @@ _SHAPE = 2
 
 class _Checkpoint(msgspec.Struct):
     shape: int
-    state: msgspec.Raw
+    state: State
 
 
 def read_checkpoint(store: Store) -> State | None:
     try:
         found = msgspec.json.decode(unseal(CHECKPOINT, read(store, CHECKPOINT))[0], type=_Checkpoint)
-        return msgspec.json.decode(found.state, type=State) if found.shape == _SHAPE else None
+        return found.state if found.shape == _SHAPE else None
     except (Missing, Damaged, msgspec.DecodeError):
         return None
 
 
 def write_checkpoint(store: Store, state: State) -> None:
     """Only when the state's last record is published, since readers of the checkpoint take that for granted."""
-    replace(store, CHECKPOINT, seal(_Checkpoint(_SHAPE, msgspec.Raw(msgspec.json.encode(state))))[0])
+    replace(store, CHECKPOINT, seal(_Checkpoint(_SHAPE, state))[0])

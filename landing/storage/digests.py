@@ -37,7 +37,7 @@ class Digester:
         return Content(self.size_bytes, self._xxh128.hexdigest(), self._sha256.copy().finalize().hex())
 
 
-def sha256(data: bytes) -> str:
+def sha256(data: bytes | memoryview) -> str:
     state = hashes.Hash(hashes.SHA256())
     state.update(data)
     return state.finalize().hex()
