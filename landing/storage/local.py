@@ -15,6 +15,7 @@ from landing.errors import StorageError
 from landing.storage.base import SCRATCH, Changed, Entry, KeyTaken, Missing, create
 
 _FOLDER_MODE = 0o770
+_LARGE_WRITE_BYTES = 1 << 20
 _FILE_MODE = 0o440
 
 
@@ -174,6 +175,9 @@ class _Upload:
     def write(self, data: bytes) -> None:
         with _explained("write", self._path):
             self._file.write(data)
+            if len(data) >= _LARGE_WRITE_BYTES and hasattr(os, "posix_fadvise"):
+                # This starts the disk on them, so that the last fsync has little to wait for. Dirty pages stay cached.
+                os.posix_fadvise(self._file.fileno(), self._file.tell() - len(data), len(data), os.POSIX_FADV_DONTNEED)
 
     def create_as(self, key: str) -> None:
         self._path = self._path_of(key)
