@@ -1,6 +1,5 @@
 """Records: what makes a row, a bad row or a blank line."""
 
-import tracemalloc
 from unittest import mock
 
 import pytest
@@ -8,6 +7,7 @@ import pytest
 from landing.readers import decode, read
 from landing.readers.csv import records
 from landing.readers.csv.dialect import Dialect
+from tests.memory import with_peak_bytes
 from tests.readers.reading import open_file, read_all, refusal
 
 SIZES = pytest.mark.parametrize("block_bytes", [1, 5, 1 << 20])
@@ -133,12 +133,7 @@ def test_an_unclosed_quote_does_not_hold_the_file_in_memory():
     data = b'a,b\n1,"x\n' + (b"2," + b"y" * 100 + b"\n") * 50_000
     file = open_file(data, limits={"record_size": 100_000}, block_bytes=50_000)
     read_all("a,b\n1,x\n")  # So that imports are not counted.
-    tracemalloc.start()
-    try:
-        rows = sum(len(parse().lines) for parse in read(file))
-        peak_bytes = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+    rows, peak_bytes = with_peak_bytes(lambda: sum(len(parse().lines) for parse in read(file)))
     assert rows == 50_000
     assert peak_bytes < len(data) / 4
 
@@ -159,12 +154,7 @@ def test_marks_are_not_indexed_by_the_million(body, rows, monkeypatch):
     monkeypatch.setattr(decode, "MOST_LINES", 5000)
     file = open_file(b"a,b\n" + body + b"end\n", format={"footer_rows": 1}, block_bytes=1_000_000)
     read_all("a,b\n1,x\n")  # So that imports are not counted.
-    tracemalloc.start()
-    try:
-        found = sum(len(parse().lines) for parse in read(file))
-        peak_bytes = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+    found, peak_bytes = with_peak_bytes(lambda: sum(len(parse().lines) for parse in read(file)))
     assert found == rows
     assert peak_bytes < 8 * len(body)  # An index alone takes eight bytes for each mark.
 

@@ -1,7 +1,6 @@
 import bz2
 import gzip
 import io
-import tracemalloc
 import zipfile
 
 import pytest
@@ -10,6 +9,7 @@ from backports import zstd
 from landing.errors import StorageError
 from landing.readers import Unacceptable
 from landing.readers.unpack import unpacked
+from tests.memory import with_peak_bytes
 from tests.readers.reading import manifest_of, open_file, refusal
 
 TEXT = b"a,b\n" + b"1,some text\n" * 30
@@ -105,12 +105,7 @@ def test_a_swelling_archive_is_refused_long_before_the_limit_is_parsed(name):
 @pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
 def test_a_dense_zip_member_is_unpacked_a_piece_at_a_time(method):
     file = open_file(zipped({"a.csv": bytes(30_000_000)}, method), name="a.zip", block_bytes=100_000)
-    tracemalloc.start()
-    try:
-        size_bytes = sum(map(len, unpacked(file)))
-        peak_bytes = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+    size_bytes, peak_bytes = with_peak_bytes(lambda: sum(map(len, unpacked(file))))
     assert size_bytes == 30_000_000
     assert peak_bytes < size_bytes / 2
 

@@ -3,7 +3,6 @@
 import bz2
 import gzip
 import io
-import tracemalloc
 import zipfile
 
 import pyarrow as pa
@@ -15,6 +14,7 @@ from landing.audit.plain import csv
 from landing.audit.plain.record import Raw
 from tests.audit.plain.agreement import TOLERANT, agreed_rows
 from tests.manifests import col, manifest
+from tests.memory import with_peak_bytes
 from tests.projects import Site
 
 COLUMNS = [col("id", "int"), col("na.me", aliases=["Full\nname"]), col("na"), col("later", optional=True)]
@@ -119,11 +119,7 @@ def plain_records(data, **keys):
 def test_memory_does_not_grow_with_the_file(start):
     data = b"a,b\n" + start + (b"2," + b"y" * 500 + b"\n") * 4000
     records = plain_records(data, limits={"record_size": 20_000})
-    tracemalloc.start()
-    try:
-        count, peak_bytes = sum(1 for _ in records), tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+    count, peak_bytes = with_peak_bytes(lambda: sum(1 for _ in records))
     assert count == 4001
     assert peak_bytes < len(data) / 8
 
