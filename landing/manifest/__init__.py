@@ -4,6 +4,7 @@ from landing.manifest.column import LOAD_COLUMNS, Column, fold
 from landing.manifest.folder import Manifests, read_manifests
 from landing.manifest.format import Format, Limits
 from landing.manifest.loader import parse_manifest
+from landing.manifest.retention import Retention
 from landing.manifest.source import Manifest
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "Limits",
     "Manifest",
     "Manifests",
+    "Retention",
     "fold",
     "parse_manifest",
     "read_manifests",

@@ -7,7 +7,7 @@ model's own schema is widened to what people write. Rules across keys are left t
 from datetime import timedelta
 from typing import Any
 
-from landing.manifest import checks
+from landing.manifest import checks, retention
 from landing.manifest.eras import COLUMN_KEYS
 from landing.manifest.scalars import spell_duration
 from landing.manifest.source import Manifest
@@ -26,6 +26,7 @@ _AS_WRITTEN: dict[tuple[str, str], Schema] = {
     ("Manifest", "version"): {"type": "string", "pattern": r"^[0-9]+\.[0-9]+\.[0-9]+$"},
     ("Manifest", "max_bad_rows"): {"type": ["integer", "string"], "minimum": 0, "pattern": f"^([0-9]+|{_SHARE})$"},
     ("Manifest", "freshness"): {"anyOf": [_DURATION, {"$ref": "#/definitions/Freshness"}]},
+    ("Manifest", "retain"): {"type": "string", "pattern": retention.SPELLING},
     ("Manifest", "severity"): {
         "type": "object",
         "properties": {fact: {"enum": ["block", "warn"]} for fact in checks.WARN_BY_DEFAULT + checks.BLOCK_BY_DEFAULT},

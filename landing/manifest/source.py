@@ -17,6 +17,7 @@ from landing.manifest.column import Column, fold
 from landing.manifest.eras import Era
 from landing.manifest.format import Format, Limits
 from landing.manifest.globs import checked_glob, compile_glob, match_glob
+from landing.manifest.retention import Retain
 from landing.manifest.scalars import Duration, Mistake, Place, Section, Text, share
 from landing.manifest.types import COMPARABLE
 
@@ -90,6 +91,9 @@ class Manifest(Section):
         None, description="How old the newest accepted delivery, or a column's newest value, may be."
     )
     expect: Expect | None = Field(None, description="On which days a delivery is due, and by when.")
+    retain: Retain | None = Field(
+        None, description="How long a delivery is kept before `purge --expired` removes it, such as 90d, 18mo or 7y."
+    )
     eras: tuple[Era, ...] = Field((), description="How older files were written. The first that matches applies.")
     open_questions: tuple[Text, ...] = Field((), description="What is still to be asked of the supplier.")
     columns: tuple[Column, ...] = Field(min_length=1, description="The columns, in bronze's order.")
