@@ -25,14 +25,12 @@ RETAINED = (RAW, LEDGER)
 PUBLISHED = (BRONZE, QUARANTINE, EXCEPTIONS)
 """The folders whose files ledger records publish."""
 DISPOSABLE = (META, STAGING)
-"""The only folders from which files are deleted."""
+"""The only folders from which a run deletes files."""
 
 RECORDS = f"{LEDGER}records/"
 MANIFESTS = f"{LEDGER}manifests/"
 CHECKPOINT = f"{META}checkpoint.jsonl"
 KEY_INDEXES = f"{META}keys/"
-NEVER_WRITTEN = f"{META}doctor-probe"
-"""`doctor` deletes this to see whether it may delete there."""
 NOTED_HEAD = f"{META}noted-head.json"
 SENT_LINEAGE = f"{META}sent/lineage.json"
 LOADS = f"{META}loads/"
@@ -60,6 +58,11 @@ def source_of(key: str) -> str:
 def scratch_key() -> str:
     """Return a new key for a file that lives only as long as one batch."""
     return STAGING + uuid.uuid4().hex
+
+
+def never_written(folder: str) -> str:
+    """Return a key that no file has, on which a permission for this folder can be tried."""
+    return f"{folder}doctor-probe"
 
 
 # The ledger

@@ -15,7 +15,19 @@ from landing.errors import StorageError
 from landing.storage import open_store, read, replace
 from tests.manifests import col, manifest_text
 
-WRITES = {"begin", "write", "create", "create_as", "replace", "stage", "publish", "discard", "remove", "sweep"}
+WRITES = {
+    "begin",
+    "write",
+    "create",
+    "create_as",
+    "replace",
+    "stage",
+    "publish",
+    "discard",
+    "remove",
+    "destroy",
+    "sweep",
+}
 VISIBLE = WRITES - {"begin", "write"}
 """The calls whose effect another process can see."""
 SAMPLED_STEPS = 13

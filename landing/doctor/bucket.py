@@ -5,7 +5,7 @@ from typing import Any
 
 from landing.doctor.checks import Check, Finding, attempt, scratch_key
 from landing.doctor.lifecycle import judge_lifecycle
-from landing.layout import META, NEVER_WRITTEN, RETAINED, STAGING
+from landing.layout import META, RETAINED, STAGING, never_written
 from landing.storage import Store
 from landing.storage.s3 import S3Store
 from landing.storage.s3.failures import DAMAGED_ON_THE_WAY, Declined
@@ -35,7 +35,7 @@ def _configuration(lake: S3Store, operation: str) -> dict[str, Any]:
 
 def _deletes_under_meta(lake: S3Store) -> Finding:
     """Delete a key that does not exist. S3 checks the permission all the same, and a denial leaves no file behind."""
-    lake.bucket.call("delete_object", Key=lake.prefix + NEVER_WRITTEN)
+    lake.bucket.call("delete_object", Key=lake.prefix + never_written(META))
     return "pass", f"Superseded index files under {META} can be removed."
 
 

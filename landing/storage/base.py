@@ -6,7 +6,7 @@ cause. A write that raises may still have taken effect, unless it raises `KeyTak
 
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import BinaryIO, Protocol, TypeVar
 
 import msgspec
@@ -16,6 +16,8 @@ from landing.digests import Content, digest
 from landing.errors import StorageError
 
 T = TypeVar("T")
+Locks = list[str]
+"""A sentence for each copy that Object Lock keeps from being deleted."""
 
 
 class Missing(StorageError):
@@ -129,10 +131,27 @@ class Store(Inbox, Protocol):
         """Throw staged bytes away, if they are still there."""
 
     def remove(self, key: str) -> None:
-        """Delete a file in one of the `layout.DISPOSABLE` folders, if it is there. Nothing else can be deleted."""
+        """Delete a file in one of the `layout.DISPOSABLE` folders, if it is there. Its older versions stay."""
 
-    def sweep(self, before: datetime) -> None:
-        """Throw away the scratch files and the uploads, staged or not, that nothing has touched since this time."""
+    def destroy(self, key: str, *, keep_current: bool = False) -> Locks:
+        """Durably delete every version of exactly this key, or with `keep_current` all but the newest.
+
+        A locked version stays as it is, with no delete marker put over it. Raise ValueError for a key of the ledger.
+        """
+
+    def locked(self, key: str) -> Locks:
+        """What `destroy` would return. Nothing is deleted."""
+
+    def versioned_keys(self, folder: str) -> Iterator[str]:
+        """Each key under the folder that has bytes left in any version, also behind a delete marker."""
+
+    def sweep(self, before: datetime) -> Locks:
+        """Throw away the scratch files and the uploads, staged or not, that nothing has touched since this time.
+
+        The present time takes them all, even those in use, whatever the store's clock says. Their writers get a
+        StorageError, or a ticket that does not publish. The older versions of scratch files go too; only with the
+        present time is it an error that the role may not delete those.
+        """
 
     def prove_create_only(self) -> None:
         """Try it on a scratch file, and raise unless the store really refuses to create a key that is taken."""
@@ -141,6 +160,16 @@ class Store(Inbox, Protocol):
 def require_disposable(key: str) -> None:
     if not key.startswith(layout.DISPOSABLE):
         raise ValueError(f"{key} must never be deleted.")
+
+
+def require_destroyable(key: str) -> None:
+    if key == layout.MARKER or key.startswith(layout.LEDGER) or {"", ".", ".."} & set(key.split("/")):
+        raise ValueError(f"{key} must never be deleted.")
+
+
+def is_present(time: datetime) -> bool:
+    """Return whether a time was taken just now, or is still to come."""
+    return time > datetime.now(UTC) - timedelta(minutes=1)
 
 
 def read(store: Store, key: str) -> bytes:

@@ -1,5 +1,6 @@
 """A folder on a POSIX file system as a store."""
 
+import errno
 import fcntl
 import io
 import os
@@ -17,11 +18,22 @@ from typing import Any, BinaryIO
 
 from landing import layout
 from landing.errors import StorageError
-from landing.storage.base import Changed, Entry, KeyTaken, Missing, create, require_disposable
+from landing.storage.base import (
+    Changed,
+    Entry,
+    KeyTaken,
+    Locks,
+    Missing,
+    create,
+    is_present,
+    require_destroyable,
+    require_disposable,
+)
 
 _FOLDER_MODE = 0o770
 _LARGE_WRITE_BYTES = 1 << 20
 _FILE_MODE = 0o440
+_PLACE_ATTEMPTS = 100
 
 
 @contextmanager
@@ -172,10 +184,36 @@ class LocalStore:
         with _explained("remove", self._path(key)), suppress(FileNotFoundError):
             os.unlink(self._path(key))
 
-    def sweep(self, before: datetime) -> None:
+    def destroy(self, key: str, *, keep_current: bool = False) -> Locks:
+        require_destroyable(key)
+        if keep_current:
+            return []
+        with _explained("remove", self._path(key)):
+            with suppress(FileNotFoundError):
+                os.unlink(self._path(key))
+            folder = layout.folder_of(key)
+            while folder.startswith(layout.RAW) and folder != layout.RAW and _remove_if_empty(self._path(folder)):
+                folder = layout.folder_of(folder[:-1])
+            _sync_nearest_folder(self._path(folder))  # Also when it was gone: whoever removed it may have died here.
+        return []
+
+    def locked(self, key: str) -> Locks:
+        return []
+
+    def versioned_keys(self, folder: str) -> Iterator[str]:
+        return iter(self.sizes(folder))
+
+    def sweep(self, before: datetime) -> Locks:
+        if is_present(before):
+            for key in self.versioned_keys(layout.STAGING):
+                self.remove(key)
+            with _explained("remove", self._path(layout.STAGING)):
+                _sync_nearest_folder(self._path(layout.STAGING))
+            return []
         for entry in self.list(layout.STAGING):
             if not entry.obstacle and entry.modified_at < before.timestamp():
                 self.remove(entry.key)
+        return []
 
     def prove_create_only(self) -> None:
         key = layout.scratch_key()
@@ -232,19 +270,30 @@ class _Upload:
         with _explained("write", self._path):
             self._finish()
             folder = os.path.dirname(self._path)
-            _make_folder(folder)
             try:
-                os.link(self._staged, self._path)
+                self._place(os.link)
             except FileExistsError:
+                _sync_folder(folder)  # The caller relies on a file whose writer may have died here.
                 raise KeyTaken(f"{self._path} exists already.") from None
-            finally:
-                _sync_folder(folder)  # Also when taken: the caller relies on a file whose writer may have died here.
+            _sync_folder(folder)
 
     def replace(self) -> None:
         with _explained("write", self._path):
             self._finish()
-            _make_folder(os.path.dirname(self._path))
-            os.rename(self._staged, self._path)
+            self._place(os.rename)
+
+    def _place(self, move: Callable[[str, str], None]) -> None:
+        """Give the bytes their name. Until then `destroy` may remove their folder as empty, so it is made again."""
+        for attempts_left in reversed(range(_PLACE_ATTEMPTS)):
+            try:
+                _make_folder(os.path.dirname(self._path))
+                move(self._staged, self._path)
+                return
+            except FileNotFoundError:
+                if not os.path.exists(self._staged):
+                    raise StorageError(f"Cannot write {self._path}: its upload was swept away. Run again.") from None
+                if not attempts_left:
+                    raise
 
     def stage(self) -> str:
         with _explained("write", self._path):
@@ -291,6 +340,23 @@ def _make_folder(path: str) -> None:
         with suppress(FileExistsError):
             os.mkdir(path, _FOLDER_MODE)
         _sync_folder(os.path.dirname(path))
+
+
+def _remove_if_empty(folder: str) -> bool:
+    """Return whether the folder is gone. One that holds a file, is a link or is a mount point stays."""
+    try:
+        os.rmdir(folder.rstrip("/"))
+    except OSError as error:
+        return error.errno == errno.ENOENT
+    return True
+
+
+def _sync_nearest_folder(path: str) -> None:
+    """Flush a folder, or the one above it if it has been removed."""
+    try:
+        _sync_folder(path)
+    except FileNotFoundError:
+        _sync_nearest_folder(os.path.dirname(path.rstrip("/")))
 
 
 def _sync(descriptor: int) -> None:

@@ -192,3 +192,37 @@ def test_a_stream_never_mixes_two_versions(store):
 def test_proving_a_store_leaves_nothing(store):
     store.prove_create_only()
     assert [*store.list()] == []
+
+
+def test_destroy_takes_every_version_of_exactly_one_key(store):
+    for key in ("raw/s/d/a", "raw/s/d/a", "raw/s/d/a.bak", "meta/.hidden", "meta/.hidden"):
+        replace(store, key, b"x")
+    assert store.locked("raw/s/d/a") == []
+    assert [store.destroy("raw/s/d/a") for _ in range(2)] == [[], []]
+    assert sorted(store.versioned_keys("")) == ["meta/.hidden", "raw/s/d/a.bak"]
+    assert [*store.rewritten("raw/"), *store.versioned_keys("absent/")] == []
+
+
+def test_destroy_can_keep_the_newest_version(store):
+    for data in (b"old", b"older", b"new"):
+        replace(store, "bronze/a", data)
+    assert store.destroy("bronze/a", keep_current=True) == []
+    assert (read(store, "bronze/a"), [*store.rewritten("")]) == (b"new", [])
+
+
+@pytest.mark.parametrize("key", ["lake.json", "ledger/records/1", "./lake.json", "/ledger/records/1", "raw/", ""])
+def test_the_ledger_cannot_be_destroyed(store, key):
+    with pytest.raises(ValueError, match="never be deleted"):
+        store.destroy(key)
+
+
+def test_a_sweep_at_the_present_time_takes_even_what_is_in_use(store):
+    with closing(store.begin("a/half")) as half:
+        half.write(b"half")
+        now = datetime.now(UTC)
+        ticket = park(store, "a/b", b"x")
+        for key in (STAGING + "kept", STAGING + "removed"):
+            replace(store, key, b"x")
+        store.remove(STAGING + "removed")
+        assert store.sweep(now) == []
+        assert ([*store.versioned_keys("")], store.publish("a/b", ticket)) == ([], False)

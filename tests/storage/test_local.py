@@ -1,4 +1,6 @@
 import os
+from contextlib import closing
+from datetime import UTC, datetime
 
 import pytest
 
@@ -45,3 +47,28 @@ def test_where_the_system_has_a_full_flush_that_is_used(tmp_path, monkeypatch):
     monkeypatch.setattr("os.fsync", calls.append)
     create(open_store(tmp_path), "a", b"x")
     assert set(calls) == {51}
+
+
+def test_destroy_removes_emptied_folders_and_a_writer_makes_its_own_again(tmp_path, monkeypatch):
+    store, link, seen = open_store(tmp_path), os.link, []
+    create(store, "raw/s/day/a", b"x")
+
+    def link_after_a_destroy(staged, path):
+        if not seen:
+            store.destroy("raw/s/day/a")
+            seen.append(os.listdir(tmp_path / "raw"))
+        link(staged, path)
+
+    monkeypatch.setattr(os, "link", link_after_a_destroy)
+    create(store, "raw/s/day/b", b"x")
+    assert (seen, [*store.versioned_keys("")]) == ([[]], ["raw/s/day/b"])
+
+
+def test_a_writer_whose_upload_is_swept_is_told(tmp_path):
+    store = open_store(tmp_path)
+    with closing(store.begin("raw/a")) as upload:
+        upload.write(b"half")
+        store.sweep(datetime.now(UTC))
+        with pytest.raises(StorageError, match="swept"):
+            upload.create()
+    assert [*store.list()] == []

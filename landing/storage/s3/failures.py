@@ -44,6 +44,9 @@ _NEEDS = {
     "list_parts": ("list the uploaded parts of", "s3:ListMultipartUploadParts"),
     "abort_multipart_upload": ("abort the upload to", "s3:AbortMultipartUpload"),
     "delete_object": ("remove", "s3:DeleteObject"),
+    "get_object_retention": ("read the retention of", "s3:GetObjectRetention"),
+    "get_object_legal_hold": ("read the legal hold of", "s3:GetObjectLegalHold"),
+    "get_bucket_replication": ("read the replication rules of", "s3:GetReplicationConfiguration"),
     "get_bucket_versioning": ("read the versioning of", "s3:GetBucketVersioning"),
     "get_object_lock_configuration": ("read the Object Lock state of", "s3:GetBucketObjectLockConfiguration"),
     "get_bucket_lifecycle_configuration": ("read the lifecycle rules of", "s3:GetLifecycleConfiguration"),
@@ -118,6 +121,8 @@ def explain(error: Exception, operation: str, parameters: Mapping[str, Any], url
 def _needed_permissions(permission: str, parameters: Mapping[str, Any]) -> str:
     if permission == "s3:GetObject" and "VersionId" in parameters:
         return "It needs s3:GetObjectVersion"
+    if permission == "s3:DeleteObject" and "VersionId" in parameters:
+        return "It needs s3:DeleteObjectVersion, and s3:GetObjectRetention and s3:GetObjectLegalHold to see a lock"
     if permission == "s3:GetObject":
         return "It needs s3:GetObject, and s3:ListBucket, without which S3 also denies a key that is merely absent"
     retention = " and s3:PutObjectRetention" * ("ObjectLockMode" in parameters)

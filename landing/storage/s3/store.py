@@ -5,19 +5,23 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
+from itertools import islice
 from typing import BinaryIO
 
 from landing import layout
 from landing.errors import StorageError
-from landing.storage.base import Entry, KeyTaken, create, require_disposable
+from landing.storage.base import Entry, KeyTaken, Locks, create, is_present, require_destroyable, require_disposable
 from landing.storage.s3.bucket import Bucket, Reply
 from landing.storage.s3.download import download, version_of
 from landing.storage.s3.failures import Declined
 from landing.storage.s3.parts import Multipart
 from landing.storage.s3.settings import Settings
 from landing.storage.s3.upload import S3Upload, Ticket, has_mark
+from landing.storage.s3.versions import Version, delete_versions, list_versions, lock_of, may_have_locks, older_versions
 
 _FOLDER_MARKERS = ("/", "_$folder$")
+_VERSIONS_PER_SWEEP = 1000
 
 
 @dataclass(frozen=True)
@@ -48,10 +52,8 @@ class S3Store:
 
     def rewritten(self, folder: str) -> Iterator[str]:
         writes: Counter[str] = Counter()
-        markers = ("KeyMarker", "VersionIdMarker")
-        for page in self.bucket.pages("list_object_versions", markers, Prefix=self._key(folder)):
-            writes.update(version["Key"] for version in page.get("Versions", ()))
-            writes.update({marker["Key"]: 2 for marker in page.get("DeleteMarkers", ())})
+        for version in list_versions(self.bucket, self._key(folder)):
+            writes[version.key] += 2 if version.is_marker else 1
         keys = (key for key, count in writes.items() if count > 1 and not key.endswith(_FOLDER_MARKERS))
         return (key.removeprefix(self.prefix) for key in keys)
 
@@ -99,7 +101,40 @@ class S3Store:
         require_disposable(key)
         self.bucket.call("delete_object", Key=self._key(key))
 
-    def sweep(self, before: datetime) -> None:
+    def destroy(self, key: str, *, keep_current: bool = False) -> Locks:
+        require_destroyable(key)
+        versions = self._versions(key)
+        return delete_versions(self.bucket, older_versions(self.bucket, versions) if keep_current else versions)
+
+    def locked(self, key: str) -> Locks:
+        versions = self._versions(key) if self._may_have_locks else ()
+        return [sentence for version in versions if (sentence := lock_of(self.bucket, version))]
+
+    @cached_property
+    def _may_have_locks(self) -> bool:
+        return may_have_locks(self.bucket, self._key(layout.never_written(layout.RAW)))
+
+    def _versions(self, key: str) -> Iterator[Version]:
+        return (version for version in list_versions(self.bucket, self._key(key)) if version.key == self._key(key))
+
+    def versioned_keys(self, folder: str) -> Iterator[str]:
+        keys = {version.key: None for version in list_versions(self.bucket, self._key(folder)) if not version.is_marker}
+        return (key.removeprefix(self.prefix) for key in keys if not key.endswith(_FOLDER_MARKERS))
+
+    def sweep(self, before: datetime) -> Locks:
+        scratch = list_versions(self.bucket, self._key(layout.STAGING))
+        if is_present(before):
+            for upload in [*self._uploads()]:
+                if upload["Key"].startswith(self.prefix):
+                    Multipart(self.bucket, upload["Key"], upload["UploadId"]).abort()
+            return delete_versions(self.bucket, scratch)
+        self._sweep_idle(before)
+        with suppress(Declined):  # A role that only loads may not delete versions, and leaves them to a lifecycle rule.
+            some = islice(scratch, _VERSIONS_PER_SWEEP)
+            return delete_versions(self.bucket, (version for version in some if version.modified_at < before))
+        return []
+
+    def _sweep_idle(self, before: datetime) -> None:
         for entry in self.list(layout.STAGING):
             if entry.modified_at < before.timestamp():
                 self.remove(entry.key)
