@@ -94,11 +94,18 @@ def raw_folder(source: str) -> str:
     return f"{RAW}{source}/"
 
 
-def raw_key(source: str, file: str, content_sha256: str, landed_at: datetime) -> str:
-    """Return the key of a raw copy. It ends in the file's name, made fit for a disk and for S3's XML replies."""
+def raw_day_folder(source: str, landed_at: datetime) -> str:
+    return f"{raw_folder(source)}{landed_at:%Y/%m/%d}/"
+
+
+def raw_key(source: str, file: str, content_sha256: str, landed_at: datetime, suffix: str = "") -> str:
+    """Return the key of a raw copy. It ends in the file's name, made fit for a disk and for S3's XML replies.
+
+    `suffix` keeps it apart from a copy of the same bytes that may be deleted.
+    """
     name = re.sub("[\0-\x1f\ufffe\uffff]", "_", PurePosixPath(file).name).encode()
     ending = name[-_LONGEST_NAME_BYTES:].decode(errors="ignore")  # The end is kept, because it tells the format.
-    return f"{raw_folder(source)}{landed_at:%Y/%m/%d}/{content_sha256[:32]}/{ending}"
+    return f"{raw_day_folder(source, landed_at)}{content_sha256[:32]}{suffix and '-' + suffix}/{ending}"
 
 
 # Rows
@@ -174,16 +181,29 @@ def key_indexes_folder(source: str) -> str:
     return f"{KEY_INDEXES}{source}/"
 
 
-def key_index_folder(source: str, name: str) -> str:
-    return f"{key_indexes_folder(source)}{name}/"
+def key_indexes_since(source: str, last_removal: int) -> str:
+    """Return what the keys of the indexes start with that were read from bronze after this purge or erasure."""
+    return f"{key_indexes_folder(source)}{f'after-{last_removal}-' if last_removal else ''}v"
+
+
+def key_index_folder(source: str, last_removal: int, major: int, name: str) -> str:
+    return f"{key_indexes_since(source, last_removal)}{major}-{name}/"
 
 
 def loads_key(source: str, block: int) -> str:
     return f"{LOADS}{source}.{block:06}.parquet"
 
 
+def measures_folder(source: str) -> str:
+    return f"{META}measures/{source}/"
+
+
 def measures_key(source: str, table: str, record: int, batch_id: str) -> str:
-    return f"{_of_table(f'{META}measures/{source}/', table)}{record:012}-{batch_id}.parquet"
+    return f"{_of_table(measures_folder(source), table)}{record:012}-{batch_id}.parquet"
+
+
+def deletions_key(source: str) -> str:
+    return f"{META}deletions/{source}.json"
 
 
 def fingerprints_key(source: str) -> str:

@@ -33,6 +33,8 @@ class DeliveryOutcome:
     landed_at: datetime | None = None
     loaded_at: datetime | None = None
     business_date: date | None = None
+    received_sha256: str | None = None
+    """Only after an erasure, when the other digests are those of the new raw copy: that of the bytes that landed."""
     bad_rows: tuple[tuple[int, str], ...] = ()
     """The line and exact text of the first few. Only under `show_values`."""
 
@@ -54,7 +56,9 @@ class DeliveryOutcome:
             "business_date": self.business_date and self.business_date.isoformat(),
             "landed_at": self.landed_at and self.landed_at.isoformat(),
             "loaded_at": self.loaded_at and self.loaded_at.isoformat(),
-            "rows": {"read": self.rows.read, "bronze": self.rows.bronze, "quarantined": self.rows.quarantined},
+            "rows": {"read": self.rows.read, "bronze": self.rows.bronze, "quarantined": self.rows.quarantined}
+            | ({"erased": self.rows.erased} if self.received_sha256 else {}),
+            **({"received_sha256": self.received_sha256} if self.received_sha256 else {}),
             "rows_partial": self.rows.partial,
             "facts": _facts_json(self.facts),
         } | ({"bad_rows": [{"line": line, "text": text} for line, text in self.bad_rows]} if self.bad_rows else {})

@@ -1,11 +1,12 @@
 """The Python API: a project is a folder of manifests, an inbox and a lake. The work is done in the layers below."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import closing, contextmanager
 from copy import copy
 from datetime import UTC, date, datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -17,9 +18,10 @@ from landing.notify import notify
 from landing.outcome import Outcome
 from landing.pipeline import status
 from landing.pipeline.command import Command
+from landing.pipeline.deleting import restore_lost_files
 from landing.pipeline.derived import save_derived_files
 from landing.pipeline.pending import Pending, Standing, pending
-from landing.pipeline.run import Run, restore_lost_files
+from landing.pipeline.run import Run
 from landing.pipeline.workers import Workers
 from landing.progress import NoProgress, Progress
 from landing.raw.discover import Listing, discover
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     from landing.audit.trace import Trace
     from landing.audit.verify import Depth, Verification
     from landing.export.dbt.sources import Sources
+    from landing.privacy.outcome import RemovalOutcome
 
 Location = str | Path
 
@@ -208,6 +211,60 @@ class Project:
             waive(command, self.manifests(source)[source], day, sign(by, reason))
         return command.outcome.raise_errors()
 
+    # Removing
+
+    def purge(self, source: str, file: str, *, by: str, reason: str, yes: bool = False) -> "RemovalOutcome":
+        """Delete every version of a file or a glob for good. Without `yes`, only say what would go."""
+        from landing.pipeline.decide import sign
+        from landing.privacy.purge import purge
+
+        work = partial(purge, source=source, file=file, by=sign(by, reason), yes=yes)
+        return self._remove(self._existing_ledger(source), [source], work, yes)
+
+    def purge_expired(self, *sources: str, by: str, reason: str, yes: bool = False) -> "RemovalOutcome":
+        """Purge what is older than its manifest's `retain`, in the named sources or in all that have that key."""
+        from landing.pipeline.decide import sign
+        from landing.privacy.purge import purge_expired
+
+        ledger, known = self._existing_ledger(), self.read_manifests().only(sources)
+        work = partial(purge_expired, known=known, is_named=bool(sources), by=sign(by, reason), yes=yes)
+        return self._remove(ledger, [source for source, manifest in known.usable.items() if manifest.retain], work, yes)
+
+    def erase(
+        self,
+        *sources: str,
+        where: Mapping[str, str],
+        by: str,
+        reason: str,
+        also: Iterable[str] = (),
+        keep: Iterable[str] = (),
+        yes: bool = False,
+    ) -> "RemovalOutcome":
+        """Delete for good the records whose columns have these values. Without `yes`, only say what would go.
+
+        `also` and `keep` name lines as FILE:LINE. If nothing remains, the outcome has a `certificate`.
+        """
+        from landing.pipeline.decide import sign
+        from landing.privacy.erase import erase
+        from landing.privacy.request import make_request
+
+        ledger = self._existing_ledger()
+        known = self._known(ledger, sources)
+        request = make_request(ledger, known, where, (also, keep), sign(by, reason), is_named=bool(sources))
+        return self._remove(ledger, request.targets, partial(erase, request=request, yes=yes), yes)
+
+    def legal_hold(
+        self, source: str, file: str | None = None, *, case: str, by: str, reason: str, release: bool = False
+    ) -> Outcome:
+        """Keep a source, a file or a glob from being purged or erased until the case is released."""
+        from landing.pipeline.decide import sign
+        from landing.privacy.holds import hold
+
+        self._known(ledger := self._existing_ledger(), [source])
+        with self._deciding(ledger, [], restoring=False) as command:
+            hold(command, source, file, case, sign(by, reason), release=release)
+        return command.outcome.raise_errors()
+
     # Proving
 
     def rebuild(self, *sources: str) -> Outcome:
@@ -226,15 +283,18 @@ class Project:
 
         return verify(self.lake, depth, head, self._progress, self._clock)
 
-    def trace(self, source: str, where: Mapping[str, str], *, as_of: datetime | None = None) -> "Trace":
-        """Find each row ever delivered whose columns have these values, or those that bronze held at a time."""
+    def trace(self, source: str | None, where: Mapping[str, str], *, as_of: datetime | None = None) -> "Trace":
+        """Find each row ever delivered whose columns have these values, or those that bronze held at a time.
+
+        With None for the source, search each that has the columns.
+        """
         from landing.audit.trace import trace
 
         ledger = self._existing_ledger()
-        known = self._known(ledger, [source])
-        if not known.manifests[source].columns:
+        known = self._known(ledger, [] if source is None else [source])
+        if not any(manifest.columns for manifest in known.manifests.values()):
             known.require_usable()
-        return trace(ledger, known.manifests[source], where, as_of, self._progress)
+        return trace(ledger, [*known.manifests.values()], where, as_of, self._progress)
 
     def evidence(self, source: str, out: Location, *, since: date | None = None, until: date | None = None) -> "Bag":
         """Write a BagIt bag of the source's raw files, manifests, ledger records and report."""
@@ -289,9 +349,21 @@ class Project:
                 with command.outcome.isolating(source):
                     restore_lost_files(command, source)
             yield command
+            for source in sources if restoring else ():  # A purge beside this command may have swept its staged files.
+                with command.outcome.isolating(source):
+                    restore_lost_files(command, source)
             save_derived_files(command, sources)
         command.outcome.deliveries = status.describe_deliveries(ledger, map(ledger.delivery, command.handled))
         command.outcome.head = ledger.head
+
+    def _remove(
+        self, ledger: Ledger, sources: Collection[str], work: Callable[[Command], "RemovalOutcome"], yes: bool
+    ) -> "RemovalOutcome":
+        with self._deciding(ledger, sources) if yes else self._writing(ledger) as command:
+            outcome = work(command)
+        command.outcome.raise_errors()
+        outcome.head = outcome.certificate.head if outcome.certificate else ledger.head
+        return outcome
 
     def _for_judging(self, ledger: Ledger, source: str) -> dict[str, Manifest]:
         """Return a source's manifest and those of the sources that it references, if all of them can be used."""

@@ -7,10 +7,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from landing import layout
-from landing.ledger import ControlLanded, Damaged, Judged, Landed, Output, RawCopy, Record, SourceIndex, log
+from landing.ledger import ControlLanded, Damaged, DeliveryId, Judged, Landed, Output, RawCopy, Record, SourceIndex, log
 from landing.ledger.checkpoint import Checkpoint, read_checkpoint
 from landing.ledger.index_files import Root, read_page, read_root
 from landing.ledger.pages import END
+from landing.ledger.records import Erased, Purged, Removal
 from landing.storage import Missing, Store
 
 _LONGEST_HOLE = 100_000
@@ -28,7 +29,10 @@ class Chain:
         self.problems: list[Problem] = []
         self.digests: list[str] = []
         """Of each record in turn; empty for a damaged one."""
-        self.raw: set[RawCopy] = set()
+        self._copies: dict[DeliveryId | RawCopy, set[RawCopy]] = defaultdict(set)
+        """The raw copies that each delivery needs. A control file stands for itself."""
+        self.deleted: dict[str, int] = {}
+        """Each key that a purge or an erasure has deleted, with the number of its record."""
         self.manifests: set[str] = set()
         self.outputs: dict[str, list[Output]] = defaultdict(list)
         """All that has been published at each key, oldest first."""
@@ -36,6 +40,11 @@ class Chain:
         """False once a record is damaged, since what follows cannot be added up."""
         self._state, self._saved = Checkpoint(), read_checkpoint(store)  # Read first, so that it cannot be ahead.
         self._indexes: dict[str, tuple[SourceIndex, Root | None]] = {}
+
+    @property
+    def raw(self) -> set[RawCopy]:
+        """The raw copies that must be there. What a record deletes has no say in that."""
+        return {copy for copies in self._copies.values() for copy in copies}
 
     def read(self) -> None:
         self.catch_up()
@@ -84,12 +93,21 @@ class Chain:
 
     def _note_files(self, record: Record) -> None:
         for event in record.events:
-            if isinstance(event, Landed | ControlLanded):
-                self.raw.add(event.raw)
-            if isinstance(event, Landed):
-                self.raw.update(part.raw for part in event.parts)
-            elif isinstance(event, Judged):
-                self.manifests.add(layout.manifest_key(event.source, event.manifest))
+            match event:
+                case ControlLanded():
+                    self._copies[event.raw] = {event.raw}
+                case Landed():
+                    self._copies[event.delivery] = {event.raw, *(part.raw for part in event.parts)}
+                case Judged():
+                    self.manifests.add(layout.manifest_key(event.source, event.manifest))
+                case Purged():
+                    self._copies.pop(event.delivery, None)
+                case Erased():
+                    self._copies[event.delivery] -= {copy.old for copy in event.copies}
+                    self._copies[event.delivery] |= {copy.new for copy in event.copies}
+            for key in event.deleted if isinstance(event, Removal) else ():
+                self.deleted[key] = record.number
+                self.outputs.pop(key, None)
         for output in record.outputs:
             self.outputs[output.file.key].append(output)
 

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from landing.facts.wording import count
 from landing.ledger import Decided, DeliveryId, Judged, Landed, Replaced, log
-from landing.ledger.records import Disputed
+from landing.ledger.records import Disputed, Erased, Purged, Removal
 from landing.storage import Store
 
 _DECISIONS = {"accept": "overruled", "withdraw": "withdrawn", "reload": "reloaded"}
@@ -35,9 +36,16 @@ def changes_since(store: Store, head: int, last: int) -> list[Change]:
                     found[event.delivery].append("replaced")
                 case Disputed() if event.cause:
                     found[event.delivery].append("contradicted by its control file")
+                case Purged():
+                    found[event.delivery].append(f"purged by {event.by}")
+                case Erased():
+                    lines = count(sum(len(copy.lines) for copy in event.copies), "record")
+                    found[event.delivery].append(f"rewritten without {lines} that {event.by} had erased")
                 case Decided():
                     found[event.delivery].append(f"{_DECISIONS[event.action]} by {event.by}")
-        explained = {event.delivery for event in record.events if isinstance(event, Judged | Replaced | Decided)}
+        explained = {
+            event.delivery for event in record.events if isinstance(event, Judged | Replaced | Decided | Removal)
+        }
         for delivery in {output.delivery for output in record.outputs} - explained:
             found[delivery].append("written again")
     changes = (Change(id.source, id.file, id.version, what[0] == "landed", what) for id, what in sorted(found.items()))

@@ -12,6 +12,7 @@ from itertools import islice
 from typing import BinaryIO, NamedTuple
 
 import pyarrow.parquet as pq
+from msgspec.structs import replace
 
 from landing import layout
 from landing.audit.chain import Problem
@@ -42,6 +43,7 @@ class _Claim(NamedTuple):
     """Rows that one judgement of a delivery must have put in the lake, and the files that should hold them."""
 
     landed: Landed
+    """With the raw copy that the delivery has now."""
     judged_in: int
     in_bronze: bool
     bronze: _File | None = None
@@ -50,7 +52,9 @@ class _Claim(NamedTuple):
     quarantine: _File | None = None
     exceptions: _File | None = None
     recounted: Rows | None = None
-    """The counts that a rebuild has recorded in place of the judgement's."""
+    """The counts that a rebuild or an erasure has recorded in place of the judgement's."""
+    erased_lines: tuple[int, ...] = ()
+    records_erased: int = 0
 
 
 class _Unpublished(Exception):
@@ -111,8 +115,14 @@ class _Pairing:
         self.unrecorded = live - files.keys()
 
     def claims(self) -> Iterator[_Claim]:
-        recounts = self._expected.recounts
-        return (c._replace(recounted=recounts.get((c.landed.delivery, c.judged_in))) for c in self._claims())
+        for claim in self._claims():
+            delivery = self._expected.deliveries[id := claim.landed.delivery]
+            yield claim._replace(
+                landed=replace(claim.landed, raw=delivery.raw),
+                recounted=self._expected.recounts.get((id, claim.judged_in)),
+                erased_lines=delivery.erased_lines,
+                records_erased=delivery.records_erased,
+            )
 
     def _claims(self) -> Iterator[_Claim]:
         for id, delivery in self._expected.deliveries.items():
@@ -227,7 +237,8 @@ class _Checker:
                 f"{name} in {folder} is not what the ledger says" for name in sorted(table.unlike(load_columns))
             )
         is_from_format_1 = self._ledger.format_of(claim.judged_in) == 1
-        comparison = Comparison(Raw(partial(open_raw, self._ledger.store, raw), id.file, manifest, is_from_format_1))
+        opener = partial(open_raw, self._ledger.store, raw)
+        comparison = Comparison(Raw(opener, id.file, manifest, is_from_format_1, claim.erased_lines))
         if not claim.in_bronze:
             yield from (
                 comparison.rejected_differences(quarantine, partial=counts.partial)
@@ -239,7 +250,7 @@ class _Checker:
             yield "holds rows of a judgement that did not accept them"
         yield from comparison.differences(bronze, quarantine, all_known=claim.has_quarantine or not counts.quarantined)
         self.rows_compared[claim], in_bronze = comparison.rows_compared, bronze.row_count if bronze else 0
-        found = (comparison.records, in_bronze, comparison.records - in_bronze)
+        found = (comparison.records + claim.records_erased, in_bronze, comparison.records - in_bronze)
         if comparison.newly_good:
             rows = count(comparison.newly_good, "row")
             remedy = f"`landing rebuild {id.source}` loads what it can of them"
@@ -247,9 +258,11 @@ class _Checker:
         if fault := control_fault(self._ledger, judged, manifest):
             yield f"was accepted against its control file: {fault.rstrip('.')}"
         day = (judged.business_date - date(1970, 1, 1)).days if judged.business_date else None
-        if comparison.latest_day not in (None, day) and not is_from_format_1:  # That took the date from bad rows too.
+        # Format 1 took the date from bad rows too, and an erased record may have had the latest.
+        if comparison.latest_day not in (None, day) and not (is_from_format_1 or claim.erased_lines):
             yield "its rows give another business date than the ledger says"
-        if found != (counts.read, counts.bronze, counts.quarantined):
+        is_recounted = counts.erased == claim.records_erased  # An erasure does not count for earlier major versions.
+        if is_recounted and found != (counts.read, counts.bronze, counts.quarantined):
             yield (
                 f"raw has {found[0]:,} records and bronze {found[1]:,} rows, but the ledger says {counts.read:,} read, "
                 f"{counts.bronze:,} in bronze and {counts.quarantined:,} quarantined"

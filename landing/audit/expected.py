@@ -14,7 +14,8 @@ from typing import NamedTuple
 from landing import layout
 from landing.audit.chain import Problem
 from landing.ledger import Decided, DeliveryId, Judged, Landed, Ledger, Record, Replaced, Rows, TableCommitted
-from landing.ledger.records import Recounted
+from landing.ledger.records import Erased, Held, Purged, RawCopy, Recounted, Removal
+from landing.ledger.state import Hold
 from landing.manifest import Manifest
 from landing.storage import Content
 
@@ -22,6 +23,10 @@ from landing.storage import Content
 @dataclass
 class ExpectedDelivery:
     landed: Landed
+    raw: RawCopy
+    """The copy that landed, or the one that an erasure has put in its place."""
+    erased_lines: tuple[int, ...] = ()
+    records_erased: int = 0
     status: str = "waiting"
     judged_in: int = 0
     major: int = 0
@@ -43,6 +48,10 @@ class ExpectedDelivery:
     def has_rows(self) -> bool:
         return bool(self.bronze and self.rows_accepted)
 
+    @property
+    def is_as_it_landed(self) -> bool:
+        return self.status != "purged" and not self.erased_lines
+
 
 class Repetition(NamedTuple):
     """A record is right only if one of the `longer` deliveries starts with all of `shorter`, which raw has to show."""
@@ -61,15 +70,25 @@ class Expected:
         """The bronze folders that a manifest made Delta tables, each with the last manifest that added rows."""
         self.commits: dict[str, list[TableCommitted]] = defaultdict(list)
         self.recounts: dict[tuple[DeliveryId, int], Rows] = {}
-        """By delivery and judgement, the counts that a rebuild has recorded since."""
+        """By delivery and judgement, the counts that a rebuild or an erasure has recorded since."""
         self.problems: list[Problem] = []
-        self.repetitions: list[Repetition] = []
+        self._repetitions: list[Repetition] = []
+        self._holds: set[tuple[str, Hold]] = set()
         self._by_source: dict[str, list[ExpectedDelivery]] = defaultdict(list)
         self._by_name: dict[tuple[str, str], list[ExpectedDelivery]] = defaultdict(list)
         self._by_day: dict[tuple[str, date | None], list[ExpectedDelivery]] = defaultdict(list)
         self._by_identity: dict[str, tuple[int, dict[str, list[ExpectedDelivery]]]] = {}
         """For each manifest, how many of its source's deliveries have been grouped, and the groups."""
         self._by_content: dict[tuple[str, Content], list[ExpectedDelivery]] = defaultdict(list)
+
+    @property
+    def repetitions(self) -> list[Repetition]:
+        """Those that raw can still show."""
+        return [
+            each
+            for each in self._repetitions
+            if all(self.deliveries[landed.delivery].is_as_it_landed for landed in (each.shorter, *each.longer))
+        ]
 
     def catch_up(self) -> None:
         """Take in the records that the ledger has and this has not seen."""
@@ -86,7 +105,7 @@ class Expected:
         for event in record.events:
             match event:
                 case Landed():
-                    delivery = self.deliveries[event.delivery] = ExpectedDelivery(event)
+                    delivery = self.deliveries[event.delivery] = ExpectedDelivery(event, event.raw)
                     self._by_source[event.source].append(delivery)
                     self._by_name[event.source, event.delivery.file].append(delivery)
                     self._by_content[event.source, event.raw.content].append(delivery)
@@ -108,6 +127,31 @@ class Expected:
                     self.deliveries[event.delivery].status, self.deliveries[event.delivery].bronze = "withdrawn", {}
                 case TableCommitted():
                     self.commits[event.folder].append(event)
+                case Held():
+                    (self._holds.discard if event.released else self._holds.add)(
+                        (event.source, Hold(event.case, event.files))
+                    )
+                case Purged() | Erased():
+                    yield from self._remove(event)
+
+    def _remove(self, event: Removal) -> Iterator[str]:
+        delivery = self.deliveries[event.delivery]
+        if any(source == event.source and hold.covers(delivery.file) for source, hold in self._holds):
+            yield f"removes data of {event.delivery}, which a legal hold covers"
+        if isinstance(event, Purged):
+            delivery.status, delivery.bronze, delivery.has_quarantine = "purged", {}, False
+            return
+        [copy], records = event.copies, event.rows.erased - delivery.records_erased
+        if copy.old != delivery.raw or delivery.status == "purged" or not 0 <= records <= len(copy.lines):
+            yield f"erases from {event.delivery} other records than it lists, or from a copy that was not its own"
+        if delivery.judged_in:
+            before = self.recounts.get((event.delivery, delivery.judged_in))
+            if (before or self._ledger.judgement(event.delivery, delivery.judged_in).rows).read != event.rows.read:
+                yield f"changes how many records were read of {event.delivery}"
+            self.recounts[event.delivery, delivery.judged_in] = event.rows
+        delivery.raw, delivery.records_erased = copy.new, event.rows.erased
+        delivery.erased_lines = tuple(sorted({*delivery.erased_lines, *copy.lines}))
+        delivery.has_quarantine &= event.rows.quarantined > 0
 
     def _judge(self, event: Judged, manifest: Manifest, record: int) -> None:
         delivery = self.deliveries[event.delivery]
@@ -126,11 +170,12 @@ class Expected:
             yield f"skips {event.delivery}, though its manifest does not skip duplicates"
             return
         landed, were_accepted = self.deliveries[event.delivery].landed, attrgetter("rows_accepted")
-        if not any(map(were_accepted, self._by_content[event.source, landed.raw.content])):
+        twins = self._by_content[event.source, landed.raw.content]
+        if not any(were_accepted(twin) or not twin.is_as_it_landed for twin in twins):
             others = [*filter(were_accepted, reversed(self._by_source[event.source]))]
             others.sort(key=lambda other: other.opening != event.opening)  # The likely ones first.
             problem = self._problem(f"skips {event.delivery}, whose rows no accepted delivery has")
-            self.repetitions.append(Repetition(landed, [other.landed for other in others], manifest, problem))
+            self._repetitions.append(Repetition(landed, [other.landed for other in others], manifest, problem))
 
     def _replace(
         self, event: Replaced, of_successor: Manifest | None, own: Manifest | None, is_decided: bool
@@ -144,7 +189,7 @@ class Expected:
             return
         if delivery.has_rows and not is_decided and manifest.redelivery != "replace":
             problem = self._problem(f"replaces {event.delivery}, though no key and no decision allows that")
-            self.repetitions.append(Repetition(delivery.landed, [successor.landed], manifest, problem))
+            self._repetitions.append(Repetition(delivery.landed, [successor.landed], manifest, problem))
         delivery.status = "replaced"
         delivery.bronze.pop(manifest.major, None)
 
@@ -166,11 +211,13 @@ class Expected:
         delivery, is_accepted = self.deliveries[event.delivery], event.status == "accepted"
         has_a_reason = {
             "accepted": (decision == "reload" and is_accepted) or manifest.major != delivery.major,
-            "replaced": False,
+            **dict.fromkeys(("replaced", "purged"), False),
             **dict.fromkeys(("withdrawn", "skipped"), decision == "accept" and is_accepted),
         }
         if not has_a_reason.get(delivery.status, True):
             yield f"again, though it was {delivery.status} and no decision or new major version asks for that"
+        if event.rows.erased != delivery.records_erased:
+            yield "with another count of erased records than the erasures give"
         if event.schema_version != manifest.version or manifest.source != event.source:
             yield "under another version than its manifest has"
         if any(fact.status == "fail" for fact in event.facts) != (event.status == "rejected"):

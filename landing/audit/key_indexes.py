@@ -25,13 +25,16 @@ def key_index_problems(ledger: Ledger, digests: Sequence[str]) -> Iterator[Probl
         for entry in [*ledger.store.list(layout.key_indexes_folder(source))]:
             if (segment := parse_segment(entry.key)) and segment.end in numbers:
                 # A run at work may have replaced a bronze file that the segment is compared with.
-                while not (is_true := _is_true(ledger, segment, numbers.get(segment.start, 0))) and ledger.catch_up():
+                start = numbers.get(segment.start, 0)
+                while not (is_true := _is_true(ledger, source, segment, start)) and ledger.catch_up():
                     pass
                 if not is_true:
                     yield Problem(segment.key, "is not what bronze holds. Delete it")
 
 
-def _is_true(ledger: Ledger, segment: Segment, after_record: int) -> bool:
+def _is_true(ledger: Ledger, source: str, segment: Segment, after_record: int) -> bool:
+    if not segment.key.startswith(layout.key_indexes_since(source, ledger.source(source).summary.last_removal)):
+        return True
     try:
         with suppress(SegmentLost), open_segment(ledger.store, segment.key) as file, closing(Database()) as database:
             index = KeyIndex.of_segment(ledger, file)

@@ -1,28 +1,24 @@
-"""What a supplier ever message about someone, read from raw itself and checked against its seals on the way."""
+"""What a supplier ever sent about someone, read from raw itself and checked against its seals on the way."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import closing, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
-from difflib import get_close_matches
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from landing.audit.as_of import last_record_by
-from landing.bronze import casts
 from landing.bronze.convert import open_blocks
-from landing.bronze.eras import in_its_era
+from landing.bronze.search import known_columns, manifest_of, matching, names_of, no_such_column
 from landing.bronze.threads import in_threads
 from landing.bronze.validate import RowValidator
 from landing.errors import UsageError
 from landing.ledger import Delivery, Ledger, Part
-from landing.manifest import Column, Manifest, fold
-from landing.manifest.types import part_of_a_microsecond
+from landing.manifest import Manifest, fold
 from landing.progress import Progress
 from landing.raw.store import RawDamaged, verified_raw
 from landing.readers import Block, Parse, Unacceptable
@@ -30,6 +26,7 @@ from landing.readers import Block, Parse, Unacceptable
 
 @dataclass(frozen=True)
 class TracedRow:
+    source: str
     file: str
     version: int
     status: str
@@ -49,7 +46,11 @@ class TracedRow:
 @dataclass
 class Trace:
     rows: list[TracedRow] = field(default_factory=list)
+    sources: list[str] = field(default_factory=list)
+    """Those that have the columns, and so were searched."""
     deliveries_searched: int = 0
+    purged: int = 0
+    """How many deliveries can no longer be searched."""
     unsearched: list[str] = field(default_factory=list)
     """Deliveries that could not be read to their end, and why. They may hold more rows."""
     problems: list[str] = field(default_factory=list)
@@ -63,6 +64,10 @@ class Trace:
         return {"ok": self.ok, **asdict(self)}
 
 
+Wanted = list[tuple[frozenset[str], str]]
+"""For each condition, the names of its column, and its value."""
+
+
 class Hit(NamedTuple):
     line: int
     text: str
@@ -72,62 +77,53 @@ class Hit(NamedTuple):
 
 
 def trace(
-    ledger: Ledger, today: Manifest, where: Mapping[str, str], as_of: datetime | None, progress: Progress
+    ledger: Ledger, manifests: Sequence[Manifest], where: Mapping[str, str], as_of: datetime | None, progress: Progress
 ) -> Trace:
+    """Search each of these sources that has all the columns. Raise if none has."""
+    found, known = Trace(), {today.source: known_columns(ledger, today) for today in manifests}
+    for today in manifests:
+        wanted = [(names_of(name, known[today.source]), value) for name, value in where.items()]
+        if all(names for names, _ in wanted):
+            found.sources.append(today.source)
+            _trace_source(ledger, today, wanted, as_of, progress, found)
+    if not found.sources:
+        columns = [column for each in known.values() for column in each]
+        for name in (name for name in where if not names_of(name, columns)):
+            raise no_such_column(name, columns)
+        raise UsageError("No source has all of these columns.")
+    return found
+
+
+def _trace_source(
+    ledger: Ledger, today: Manifest, wanted: Wanted, as_of: datetime | None, progress: Progress, found: Trace
+) -> None:
     deliveries = [*ledger.source(today.source).deliveries()]
     if as_of:
         moment = as_of.replace(tzinfo=as_of.tzinfo or UTC)
         last = last_record_by([record.at for record in ledger.records()], moment, ledger.now())
         deliveries = [d for d in ledger.replay(today.source, last).deliveries() if d.status == "accepted"]
-    used = {delivery.id: _manifest_of(ledger, delivery, today) for delivery in deliveries}
-    distinct = {manifest.digest: manifest for manifest in (today, *used.values())}
-    known = [column for manifest in distinct.values() for column in manifest.columns]
-    wanted = [(_names(name, known), value) for name, value in where.items()]
-    found = Trace()
+    now = {delivery.id: ledger.delivery(delivery.id) for delivery in deliveries}
+    found.purged += sum(each.status == "purged" for each in now.values())
+    deliveries = [delivery for delivery in deliveries if now[delivery.id].status != "purged"]
     progress.begin(f"Tracing {today.source}", sum(d.size_bytes for d in deliveries))
     try:
         for delivery in sorted(deliveries, key=lambda d: d.id):
-            version, status = delivery.id.version, ledger.delivery(delivery.id).status
-            for part in delivery.parts:
-                hits = _search(ledger, delivery, part, used[delivery.id], wanted, found)
+            for part in now[delivery.id].parts:
+                hits = _search(ledger, delivery, part, manifest_of(ledger, delivery, today), wanted, found)
+                named = (today.source, part.file, delivery.id.version, now[delivery.id].status)
                 origin = (delivery.landed_at.isoformat(), part.raw.path)
                 found.rows += [
-                    TracedRow(
-                        part.file, version, status, hit.line, hit.text, hit.cells, hit.bad, *origin, hit.is_record
-                    )
+                    TracedRow(*named, hit.line, hit.text, hit.cells, hit.bad, *origin, hit.is_record)
                     for hit in hits
                     if not as_of or (hit.is_record and not hit.bad)
                 ]
             progress.advance(delivery.size_bytes)
     finally:
         progress.end()
-    return found
-
-
-def _names(name: str, known: list[Column]) -> set[str]:
-    """Return all that the column has been called, so that a rename hides no earlier row."""
-    spellings = [set(map(fold, (column.name, *column.aliases))) for column in known]
-    if names := set().union(*(each for each in spellings if fold(name) in each)):
-        return names
-    near = get_close_matches(name, [column.name for column in known], n=1)
-    raise UsageError(f"There is no column {name!a}." + "".join(f" Did you mean {each}?" for each in near))
-
-
-def _manifest_of(ledger: Ledger, delivery: Delivery, today: Manifest) -> Manifest:
-    """Return the manifest under which most of the file can be read."""
-    if delivery.status == "rejected" and (accepted := ledger.acceptance(delivery)):
-        return in_its_era(ledger.manifests.get(today.source, accepted.manifest), delivery.id.file, delivery.landed_at)
-    manifest = ledger.manifests.get(today.source, delivery.manifest) if delivery.manifest else today
-    manifest = in_its_era(manifest, delivery.id.file, delivery.landed_at)
-    if "header" not in delivery.failed:
-        return manifest
-    # A file that was rejected for a column too many or too few still message what it message.
-    columns = tuple(column.model_copy(update={"optional": True}) for column in manifest.columns)
-    return manifest.model_copy(update={"columns": columns, "extra_columns": "keep"})
 
 
 def _search(
-    ledger: Ledger, delivery: Delivery, part: Part, manifest: Manifest, wanted: list[tuple[set[str], str]], found: Trace
+    ledger: Ledger, delivery: Delivery, part: Part, manifest: Manifest, wanted: Wanted, found: Trace
 ) -> list[Hit]:
     columns = [next((c for c in manifest.columns if fold(c.name) in names), None) for names, _ in wanted]
     if None in columns:
@@ -151,7 +147,7 @@ def _search(
                         hits += block_hits
                 if "header" in delivery.failed and any(c and c.name in layout.absent for c in columns):
                     raise Unacceptable("header", "it was rejected for its header, which lacks the column.")
-                found.deliveries_searched += part == delivery.parts[-1]
+                found.deliveries_searched += part.file == delivery.parts[-1].file
             except Unacceptable as error:
                 found.unsearched.append(f"{delivery.id}: {error}")
     except RawDamaged as damage:
@@ -170,29 +166,12 @@ def _search_block(
 ) -> list[Hit]:
     block = parse()
     hits = [Hit(row.line, row.text, {}, bad=True) for row in block.broken if _holds(row.text, wanted)]
-    at = np.flatnonzero(np.logical_and.reduce([_matching(block, column, value, manifest) for column, value in wanted]))
+    at = np.flatnonzero(
+        np.logical_and.reduce([matching(block, column, value, manifest.format) for column, value in wanted])
+    )
     if len(at):
         hits += _describe(block, at, validator)
     return hits
-
-
-def _matching(block: Block, column: Column, value: str, manifest: Manifest) -> NDArray[np.bool_]:
-    """Match by the text, spaces apart, or by the typed value: 7 finds `007`, and 2026-03-14 finds `14.03.2026`."""
-    cells = block.cells.get(column.name, pa.nulls(len(block.lines), pa.string()))
-    try:
-        texts = pc.fill_null(cells.cast(pa.string()), "")
-    except pa.ArrowException:
-        raise UsageError(f"{column.name} holds nested or binary values, which cannot be searched.") from None
-    hits = pc.equal(pc.utf8_trim_whitespace(texts), value.strip())
-    if column.kind not in ("string", "json", "native"):
-        with suppress(ValueError, OverflowError):
-            values = casts.cast(cells, column, manifest.format, block.plain.get(column.name)).values
-            wanted = pa.scalar(column.value(value.strip()), values.type)
-            if part := part_of_a_microsecond(value, column.parsed_type):
-                ticks = wanted.value + part * 10 ** (column.parsed_type.precision - 6)
-                wanted = pa.scalar(int(ticks) if ticks.denominator == 1 else None, values.type)
-            hits = pc.or_kleene(hits, pc.equal(values, wanted))
-    return np.asarray(pc.fill_null(hits, False))
 
 
 def _describe(block: Block, at: NDArray[np.intp], validator: RowValidator) -> Iterator[Hit]:

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
+from functools import cache, partial
 from typing import Any, Literal
 
 from landing import layout
@@ -12,6 +13,7 @@ from landing.audit.chain import Chain, Problem
 from landing.audit.changes import Change, changes_since
 from landing.errors import StorageError, UsageError
 from landing.ledger import Damaged, Ledger, RawCopy
+from landing.ledger.deletions import read_deletions
 from landing.ledger.log import parse_head
 from landing.ledger.marker import read_format, require_no_lost_ledger
 from landing.progress import Progress
@@ -94,14 +96,16 @@ class _Verifier:
         chain.read()
         self._progress.begin("Verifying", sum(self._sizes.values()))
         with ThreadPoolExecutor(_THREADS) as pool:
-            found.problems += filter(None, pool.map(self._check_raw, [*chain.raw]))
+            damaged_raw = [*filter(None, pool.map(self._check_raw, chain.raw))]
             suspects = [*filter(None, pool.map(self._check_published, [*chain.outputs]))]
-        while suspects and chain.catch_up():  # A run at work may have replaced them since.
+        while (suspects or damaged_raw) and chain.catch_up():  # A command at work may have replaced them since.
             suspects = [*filter(None, (self._check_published(p.path) for p in suspects if p.path in chain.outputs))]
-        found.problems += [*suspects, *self._check_ledger_folder(), *self._check_versions(), *chain.problems]
         raw_paths = {raw.path for raw in chain.raw}
+        found.problems += [problem for problem in damaged_raw if problem.path in raw_paths]
+        found.problems += [*suspects, *self._check_ledger_folder(), *self._check_versions(), *chain.problems]
         if chain.is_whole:
-            unrecorded = self._sizes.keys() - raw_paths - chain.outputs.keys()
+            found.problems += self._check_deleted()
+            unrecorded = self._sizes.keys() - raw_paths - chain.outputs.keys() - chain.deleted.keys()
             found.problems += [
                 Problem(key, "is in no record, yet readers see it. Move it out of the lake")
                 for key in unrecorded
@@ -119,10 +123,23 @@ class _Verifier:
             return Problem(raw.path, f"{fault}, though the store still has the recorded version, which is the one used")
         return Problem(raw.path, f"{fault}. Restore it from a backup")
 
+    def _check_deleted(self) -> Iterator[Problem]:
+        """A file that was to be deleted is still to go, is locked, or has come back, as from a backup."""
+        progress = cache(partial(read_deletions, self._store))
+        for key in sorted(self._chain.deleted.keys() & self._sizes.keys()):
+            deletions = progress(source := layout.source_of(key))
+            if key in deletions.locked:
+                self._found.notes += deletions.locked[key]
+            elif self._store.stat(key) and deletions.record < self._chain.deleted[key]:
+                self._found.notes.append(f"{as_text(key)} is purged or erased, and the next run deletes it.")
+            elif self._store.stat(key):
+                remedy = f"Delete {layout.deletions_key(source)}, and the next run deletes all such files"
+                yield Problem(key, f"was purged or erased, but is there again. {remedy}")
+
     def _check_versions(self) -> Iterator[Problem]:
         """Object Lock keeps old versions, but does not stop a delete marker or a second version from hiding them."""
         message = "was deleted or written again in the bucket. Its first version is the true one: remove the later ones"
-        named = {problem.path for problem in self._found.problems}
+        named = {problem.path for problem in self._found.problems} | self._chain.deleted.keys()
         for folder in layout.RETAINED:
             try:
                 yield from (Problem(key, message) for key in self._store.rewritten(folder) if key not in named)

@@ -1,11 +1,12 @@
 """One pass over a delivery's raw files: read, type, validate and write. It needs no ledger, and only stages files."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
 from fractions import Fraction
 from functools import partial
 from typing import BinaryIO
 
+import numpy as np
 import pyarrow as pa
 import xxhash
 
@@ -29,7 +30,7 @@ from landing.ledger import Fact, Part, StagedFile
 from landing.manifest import Manifest
 from landing.progress import Advance
 from landing.raw.store import RawDamaged, open_raw, verified_raw
-from landing.readers import Layout, OpenFile, Parse, Unacceptable
+from landing.readers import Block, Layout, OpenFile, Parse, Unacceptable
 from landing.storage import Store, Upload
 
 STOP_AT_BAD_ROWS = 1000
@@ -110,9 +111,21 @@ def open_blocks(
     )
 
     def parses() -> Iterator[Parse]:
-        yield from with_origins(file, readers.read(file))
+        for parse in with_origins(file, readers.read(file)):
+            is_renumbered = part.erased_lines and not manifest.format.has_lines
+            yield partial(_as_first_numbered, parse, part.erased_lines) if is_renumbered else parse
 
     return file.layout, parses()
+
+
+def _as_first_numbered(parse: Parse, erased: Sequence[int]) -> Block:
+    """Give records the numbers that they had before an erasure. In a file of lines, blank ones keep the count."""
+    block, followers = parse(), np.array(erased) - np.arange(len(erased))
+    block.lines = block.lines + followers.searchsorted(block.lines, "right")
+    block.broken = [
+        row._replace(line=row.line + int(followers.searchsorted(row.line, "right"))) for row in block.broken
+    ]
+    return block
 
 
 def row_writer(job: Job, key: str, begin: Begin) -> RowWriter:
@@ -216,7 +229,7 @@ def write_empty(job: Job, table: str, key: str, store: Store) -> StagedFile:
 def _no_bronze_rows(job: Job, table: str, store: Store) -> pa.Table:
     manifest = job.manifest.tables[table]
     if any(column.kind == "native" for column in manifest.columns):  # Only the file knows their types.
-        with open_raw(store, job.parts[0].raw) as stream:
+        with suppress(RawDamaged), open_raw(store, job.parts[0].raw) as stream:  # It may have been purged.
             for parse in open_blocks(stream, job.parts[0], job.manifest)[1]:
                 if (block := parse()).table == table:
                     return RowValidator(manifest).validate(block).good.slice(0, 0)

@@ -129,7 +129,8 @@ class KeyIndex:
         """It is named by all that decides which rows the index has."""
         columns = [(column.name, column.type, sorted(column.null_markers)) for column in self.columns]
         name = xxhash.xxh3_64_hexdigest(msgspec.json.encode([self.spec.table, columns, self.spec.as_runs]))
-        return layout.key_index_folder(self.manifest.source, f"v{self.manifest.major}-{name}")
+        last_removal = self.ledger.source(self.manifest.source).summary.last_removal
+        return layout.key_index_folder(self.manifest.source, last_removal, self.manifest.major, name)
 
     @property
     def bronze_folder(self) -> str:

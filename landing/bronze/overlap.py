@@ -22,13 +22,15 @@ _FIRST_ROWS, _MOST_ROWS = 4, 4096
 def overlap(lake: Store, manifest: Manifest, new: Delivery, old: Delivery) -> Overlap | None:
     """Return how `new` compares in length if one is the start of the other, and else None.
 
-    Both are read only as far as their first difference, which as a rule is within the first few records.
+    Both are read only as far as their first difference, which as a rule is within the first few records. A line
+    that has been erased from either is left out of both.
     """
+    erased = {*new.erased_lines, *old.erased_lines}
     layouts: list[Layout] = []
     with (
         suppress(Unacceptable, RawDamaged),  # The facts of its own judgement report that.
-        closing(_records(lake, manifest, new, layouts)) as new_records,
-        closing(_records(lake, manifest, old, [])) as old_records,
+        closing(_records(lake, manifest, new, erased, layouts)) as new_records,
+        closing(_records(lake, manifest, old, erased, [])) as old_records,
     ):
         for ours, theirs in zip_longest(new_records, old_records):
             if ours is None or theirs is None:
@@ -40,7 +42,9 @@ def overlap(lake: Store, manifest: Manifest, new: Delivery, old: Delivery) -> Ov
     return None
 
 
-def _records(lake: Store, manifest: Manifest, delivery: Delivery, layouts: list[Layout]) -> Generator[str, None, None]:
+def _records(
+    lake: Store, manifest: Manifest, delivery: Delivery, erased: set[int], layouts: list[Layout]
+) -> Generator[str, None, None]:
     """Yield each record's text, and put the layout of the part that is being read first in `layouts`."""
     for part in delivery.parts:
         with open_raw(lake, part.raw) as stream:
@@ -49,5 +53,6 @@ def _records(lake: Store, manifest: Manifest, delivery: Delivery, layouts: list[
             for parse in parses:
                 block, start, step = parse(), 0, _FIRST_ROWS
                 while start < len(block.lines):
-                    yield from block.texts(range(start, min(start + step, len(block.lines))))
+                    lines = block.lines[start : start + step].tolist()
+                    yield from block.texts([at for at, line in enumerate(lines, start) if line not in erased])
                     start, step = start + step, min(step * 8, _MOST_ROWS)

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import click
 
-from landing.cli import contracts, custody, daily, doctor, exports
+from landing.cli import contracts, custody, daily, doctor, exports, privacy
 from landing.errors import explain
 from landing.version import VERSION
 
@@ -32,8 +32,9 @@ def landing() -> None:
     """
 
 
-for command in (*daily.COMMANDS, *custody.COMMANDS, *contracts.COMMANDS, *exports.COMMANDS, *doctor.COMMANDS):
-    landing.add_command(command)
+for module in (daily, custody, privacy, contracts, exports, doctor):
+    for command in module.COMMANDS:
+        landing.add_command(command)
 
 
 class _Signalled(BaseException):

@@ -14,6 +14,7 @@ from landing.cli.options import (
     period_options,
     scheduler_option,
     sources_argument,
+    where_option,
     with_project,
 )
 from landing.cli.output import print_json, say
@@ -147,13 +148,6 @@ def verify(project: "Project", quick: bool, deep: bool, head: str | None, as_jso
     sys.exit(not found.ok)
 
 
-def _conditions(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
-    where = dict(text.split("=", 1) for text in texts if "=" in text)
-    if len(where) < len(texts):
-        raise click.BadParameter("write COLUMN=VALUE, once for each column")
-    return where
-
-
 def _moment(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
     if text is None:
         return None
@@ -168,10 +162,8 @@ def _moment(context: click.Context, option: click.Parameter, text: str | None) -
 
 
 @click.command()
-@click.argument("source")
-@click.option(
-    "--where", metavar="COLUMN=VALUE", multiple=True, required=True, callback=_conditions, help="Repeat it to need all."
-)
+@click.argument("source", required=False)
+@where_option
 @click.option(
     "--as-of",
     metavar="TIME",
@@ -180,10 +172,11 @@ def _moment(context: click.Context, option: click.Parameter, text: str | None) -
 )
 @with_project("manifests", "lake")
 @json_option
-def trace(project: "Project", source: str, where: dict[str, str], as_of: datetime | None, as_json: bool) -> None:
+def trace(project: "Project", source: str | None, where: dict[str, str], as_of: datetime | None, as_json: bool) -> None:
     """Show each matching row ever delivered, with its exact raw text.
 
-    It searches rejected, replaced and withdrawn deliveries too, and shows personal data.
+    It searches rejected, replaced and withdrawn deliveries too, and shows personal data. With no SOURCE, it searches
+    each source that has the column.
 
     \b
     Example:

@@ -69,3 +69,15 @@ def period_options(command: Command) -> Command:
 show_values_option = click.option(
     "--show-values", is_flag=True, help="Also print the first bad rows, personal data and all."
 )
+
+
+def _conditions(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    where = dict(text.split("=", 1) for text in texts if "=" in text)
+    if len(where) < len(texts):
+        raise click.BadParameter("write COLUMN=VALUE, once for each column")
+    return where
+
+
+where_option = click.option(
+    "--where", metavar="COLUMN=VALUE", multiple=True, required=True, callback=_conditions, help="Repeat it to need all."
+)

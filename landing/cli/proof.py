@@ -45,7 +45,7 @@ def print_verification(found: "Verification") -> None:
 
 
 def print_trace(found: "Trace") -> None:
-    for (file, version), rows in groupby(found.rows, lambda row: (row.file, row.version)):
+    for (_, file, version), rows in groupby(found.rows, lambda row: (row.source, row.file, row.version)):
         first, *others = rows
         say(
             f"{file}, version {version}, {first.status}, landed {first.landed_at[:16].replace('T', ' ')} UTC", bold=True
@@ -58,4 +58,6 @@ def print_trace(found: "Trace") -> None:
         say(f"Not searched to its end: {unsearched}", fg="yellow")
     for problem in found.problems:
         say(problem, fg="red")
+    if found.purged:
+        say(f"{count(found.purged, 'delivery has', 'deliveries have')} been purged, and cannot be searched.")
     say(f"{count(len(found.rows), 'row')} in {count(found.deliveries_searched, 'delivery', 'deliveries')} searched.")

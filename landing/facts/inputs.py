@@ -33,6 +33,18 @@ class Twin(NamedTuple):
     """If not the same bytes: whether the new delivery has the same records, or goes on or ends after them."""
 
 
+class SinceErasure(NamedTuple):
+    """What judging a delivery again has to know once records have been erased from it."""
+
+    records: int
+    before: Judged | None
+    """The judgement that accepted it, or else its last."""
+    manifest: Manifest | None
+    """Of that judgement."""
+    has_same_controls: bool
+    """No control file has come since that judgement."""
+
+
 @dataclass(frozen=True)
 class LakeInput:
     """What the lake knows about a delivery beyond its own file."""
@@ -65,13 +77,21 @@ class FactInput:
     """Its rows beside those of its batch and of bronze. None unless a soft fact is declared and can be judged."""
     lake: LakeInput | None = None
     """None for a file that is only checked."""
+    erasure: SinceErasure | None = None
+
+    @property
+    def records_sent(self) -> int:
+        """How many records the supplier sent, with those that have been erased since."""
+        return self.read.findings.rows_read + (self.erasure.records if self.erasure else 0)
 
     def rows(self, *, accepted: bool) -> Rows:
-        read = self.read
+        read, erased = self.read, self.erasure.records if self.erasure else 0
         if read.raw_fault:
-            return Rows(0, 0, 0)
+            return Rows(erased, 0, 0, erased=erased)
         in_bronze = (read.rows_written or 0) if accepted else 0
-        return Rows(read.findings.rows_read, in_bronze, read.rows_quarantined, read.partial or read.refusal is not None)
+        return Rows(
+            self.records_sent, in_bronze, read.rows_quarantined, read.partial or read.refusal is not None, erased
+        )
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,7 @@ def _bad_rows(name: RowFact, delivery: FactInput) -> Fact | None:
     if delivery.read.partial:
         stopped = f"Reading stopped after {count(bad, 'bad row')}, so these counts are partial."
         return Fact.held(name, f"{message}\n{stopped}")
-    if bad > manifest.bad_rows_allowed(findings.rows_read):
+    if bad > manifest.bad_rows_allowed(delivery.records_sent):
         over = f"\nIn all {count(bad, 'row is', 'rows are')} bad, and `max_bad_rows` is {manifest.max_bad_rows}."
         return Fact.held(name, message + over * (manifest.max_bad_rows != "0"))
     return Fact.warned(name, f"{message}\nQuarantined, within `max_bad_rows` ({manifest.max_bad_rows}).")
@@ -92,17 +92,16 @@ def _may_be_a_footer(findings: Findings, manifest: Manifest) -> bool:
 
 
 def row_count(delivery: FactInput) -> Fact:
-    read, findings = delivery.read, delivery.read.findings
+    read, sent = delivery.read, delivery.records_sent
     if read.rows_written is None:
         return Fact.skipped("row_count", "Not reached: no bronze file was written.")
     if faults := [*_disagreements(delivery)]:
         return Fact.failed("row_count", wording.lines(faults))
-    if (bounds := delivery.manifest.rows) and not bounds.min <= findings.rows_read <= (
-        inf if bounds.max is None else bounds.max
-    ):
-        limit = f"`rows.min` is {bounds.min:,}" if findings.rows_read < bounds.min else f"`rows.max` is {bounds.max:,}"
-        return Fact.held("row_count", f"The file has {count(findings.rows_read, 'row')}, and {limit}. {_ASK}")
-    message = f"{findings.rows_read:,} read = {read.rows_written:,} typed + {read.rows_quarantined:,} quarantined."
+    if (bounds := delivery.manifest.rows) and not bounds.min <= sent <= (inf if bounds.max is None else bounds.max):
+        limit = f"`rows.min` is {bounds.min:,}" if sent < bounds.min else f"`rows.max` is {bounds.max:,}"
+        return Fact.held("row_count", f"The file has {count(sent, 'row')}, and {limit}. {_ASK}")
+    erased = f" + {delivery.erasure.records:,} erased" if delivery.erasure else ""
+    message = f"{sent:,} read = {read.rows_written:,} typed + {read.rows_quarantined:,} quarantined{erased}."
     if read.layout.lines is not None:
         message += f" All {count(read.layout.lines, 'line')} of the file are accounted for."
     message += _passed_over(delivery)
@@ -122,26 +121,27 @@ def _passed_over(delivery: FactInput) -> str:
 
 def _disagreements(delivery: FactInput) -> Iterator[str]:
     findings, manifest = delivery.read.findings, delivery.manifest
+    can_be_summed = delivery.erasure is None  # Otherwise `facts/erased.py` says what counts.
     if control := delivery.control:
-        yield from _wrong_count(findings, control.file, control.rows)
-        for name, total in control.totals.items():
+        yield from _wrong_count(delivery.records_sent, control.file, control.rows)
+        for name, total in control.totals.items() if can_be_summed else ():
             yield from _wrong_total(manifest, findings, control.file, name, Fraction(total))
     if (rows := delivery.read.layout.trailer.get("rows")) is not None:
         digits = rows.strip().replace(manifest.format.thousands or "", "")
         if re.fullmatch("[0-9]{1,30}", digits):
-            yield from _wrong_count(findings, "The trailer", int(digits))
+            yield from _wrong_count(delivery.records_sent, "The trailer", int(digits))
         else:
             yield "The trailer's `rows` is not a whole number. Check `format.trailer`."
-    for name, given in delivery.read.trailer_totals.items():
+    for name, given in delivery.read.trailer_totals.items() if can_be_summed else ():
         if given is None:
             yield f"The trailer's total for {name} is not spelled like that column's cells. Check `format.trailer`."
         else:
             yield from _wrong_total(manifest, findings, "The trailer", name, given)
 
 
-def _wrong_count(findings: Findings, who: str, rows: int | None) -> Iterator[str]:
-    if rows is not None and rows != findings.rows_read:
-        yield f"{who} gives {count(rows, 'row')}, but the file has {findings.rows_read:,}. {_ASK}"
+def _wrong_count(sent: int, who: str, rows: int | None) -> Iterator[str]:
+    if rows is not None and rows != sent:
+        yield f"{who} gives {count(rows, 'row')}, but the file has {sent:,}. {_ASK}"
 
 
 def _wrong_total(manifest: Manifest, findings: Findings, who: str, name: str, total: Fraction) -> Iterator[str]:

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 from landing.facts.inputs import SourceInput
 from landing.facts.wording import count, lines, names
 from landing.ledger import Delivery, Fact, SourceIndex
+from landing.ledger.deletions import Deletions, read_deletions
 from landing.ledger.state import Days
 from landing.manifest import Manifest
 from landing.manifest.scalars import spell_duration
@@ -25,6 +26,14 @@ def usable(source: SourceInput) -> Fact:
 def intact(source: SourceInput) -> Fact:
     if source.damage:
         return Fact.failed("intact", lines(source.damage))
+    last_removal = source.index.summary.last_removal
+    deletions = read_deletions(source.ledger.store, source.index.source) if last_removal else Deletions()
+    if deletions.record < last_removal:
+        return Fact.warned(
+            "intact", "What was purged or erased may not all be deleted yet. The next run finishes that."
+        )
+    if remains := deletions.remains:
+        return Fact.warned("intact", f"{lines(remains)}\nIt was purged or erased, and each run tries to delete it.")
     return Fact.passed("intact", "Bronze agrees with the ledger by name and size. `landing verify` checks the bytes.")
 
 
@@ -92,7 +101,7 @@ def missing_days(index: SourceIndex, manifest: Manifest, now: datetime) -> list[
     """Return the days that are expected, past their deadline, not waived, and have no accepted delivery."""
     if manifest.expect is None:
         return []
-    received = calendar_days(index.summary.accepted_days, manifest)
+    received = calendar_days(index.summary.accepted_days, manifest) | calendar_days(index.summary.purged_days, manifest)
     first = min(received | calendar_days(index.summary.unloaded_days, manifest), default=date.max)
     settled = received | set(index.summary.waived)
     return [day for day in manifest.expect.due(first, now) if day not in settled]
@@ -106,4 +115,4 @@ def calendar(source: SourceInput) -> Fact:
         return Fact.failed("calendar", f"{message} {remedy}")
     if source.manifest.expect.since is None and not source.index.summary.deliveries:
         return Fact.skipped("calendar", "It starts with the first delivery, or at `expect.since`.")
-    return Fact.passed("calendar", "Every day that is due has an accepted delivery or is waived.")
+    return Fact.passed("calendar", "Every day that is due has had an accepted delivery or is waived.")

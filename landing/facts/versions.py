@@ -54,7 +54,7 @@ def succession(family: Family, manifest: Manifest, *, is_overruled: bool) -> Suc
     earlier, later, rank = family.earlier, family.later, manifest.rank_of(delivery.id.file)
     if manifest.redelivery == "append":
         grown = () if manifest.grows is False else family.extended
-        earlier, later = [d for d in grown if d.raw.content != delivery.raw.content], []
+        earlier, later = [d for d in grown if d.received != delivery.received], []
     in_bronze = (d for d in later if d.status == "accepted" or (d.is_open and d.key_in(layout.BRONZE)))
     higher = [d for d in in_bronze if rank is not None and (manifest.rank_of(d.id.file) or 0) > rank]
     if higher and not is_overruled:
@@ -62,9 +62,7 @@ def succession(family: Family, manifest: Manifest, *, is_overruled: bool) -> Suc
         return Succession(Fact.passed("redelivery", message), outranked_by=higher[-1])
     # A delivery that a new major version rejected has rows in the old folder, if the manifest goes back to that.
     versions = tuple(d for d in (*earlier, *later) if d.status == "accepted" or (d.is_open and d.key_in(folder)))
-    snapshots = [
-        d for d in family.other_snapshots if d.raw.content != delivery.raw.content or manifest.duplicates == "load"
-    ]
+    snapshots = [d for d in family.other_snapshots if d.received != delivery.received or manifest.duplicates == "load"]
     rivals = _rivals(family, manifest)
     closes = {d.id: d for d in (*earlier, *rivals) if d.is_open and not d.key_in(folder)}
     doubts = _doubts(family, versions, snapshots, rivals, manifest)
@@ -82,7 +80,7 @@ def _rivals(family: Family, manifest: Manifest) -> list[Delivery]:
         if manifest.redelivery == "replace"
         and other.landed_by == delivery.landed_by
         and other.id.file != delivery.id.file
-        and other.raw.content != delivery.raw.content
+        and other.received != delivery.received
         and other.status in ("waiting", "rejected", "accepted")
         and manifest.rank_of(other.id.file) == manifest.rank_of(delivery.id.file)
     ]
@@ -156,9 +154,9 @@ def _append_doubts(family: Family, versions: Sequence[Delivery], manifest: Manif
 def _redelivery(
     replaces: Sequence[Delivery], extended: Sequence[Delivery], later: Sequence[Delivery], manifest: Manifest
 ) -> Fact:
-    decided = [d for d in extended if d.status in ("accepted", "withdrawn")]
-    if decided and decided[-1].status == "withdrawn":
-        message = f"It starts with all of {decided[-1].id}, which was withdrawn, so this redelivery is held."
+    decided = [d for d in extended if d.status in ("accepted", "withdrawn", "purged")]
+    if decided and (fate := _fate(decided[-1])) != "accepted":
+        message = f"It starts with all of {decided[-1].id}, which was {fate}, so this redelivery is held."
         return undecided("redelivery", message, f"To load those rows again or keep them out, {_DECIDE}.")
     if newer := [d for d in later if d.status == "accepted"]:
         return undecided("redelivery", f"A later redelivery, {newer[-1].id}, is in bronze.", f"Choose: {_DECIDE}.")
@@ -175,19 +173,27 @@ def _redelivery(
     return undecided("redelivery", message, f"Either {_DECIDE}, or set `redelivery` to replace or append.")
 
 
+def _fate(delivery: Delivery) -> str:
+    """Return what became of a delivery that a new one repeats."""
+    if delivery.status in ("withdrawn", "purged"):
+        return delivery.status
+    return "partly erased" if delivery.erasures else "accepted"
+
+
 def find_copy(
     index: SourceIndex, delivery: Delivery, day: date | None, leaving: Collection[DeliveryId], manifest: Manifest
 ) -> Twin | None:
     """Return a delivery with the same bytes whose rows are in bronze, or were taken out of it by a decision."""
-    for other in index.with_content(delivery.raw.content):
-        if other.id == delivery.id or other.id in leaving:
+    for other in index.with_content(delivery.received):
+        brings_back = other.status == "purged" or (other.erasures and not delivery.erasures)
+        if other.id == delivery.id or (other.id in leaving and not brings_back):
             continue
         if manifest.kind == "snapshot" and not (day and other.business_date == day):  # Two days may well be alike.
             continue
         is_renamed = manifest.identity_of(other.id.file) != manifest.identity_of(delivery.id.file)
         is_retry = "duplicate" in delivery.failed  # That must not load a copy of what was since corrected.
         has_left = {"withdrawn": is_renamed or is_retry, "replaced": is_retry}.get(other.status)
-        if other.status == "accepted" or (has_left and other.rows.bronze):
+        if other.status == "accepted" or brings_back or (has_left and other.rows.bronze):
             return Twin(other, "bytes")
     return None
 
@@ -212,10 +218,12 @@ def duplicate(delivery: FactInput) -> Fact:
         "shorter": "All its rows are the start of",
         "cut": "It stops in mid-line, and is the start of",
     }
-    fate = "withdrawn" if twin.delivery.status == "withdrawn" else "accepted"
+    fate = _fate(twin.delivery)
     message = f"{likeness[twin.likeness]} {twin.delivery.id}, which was {fate}"
     if not delivery.read.findings.rows_read:
         return Fact.passed("duplicate", f"{message}, but they hold no rows.")
+    if twin.delivery.erasures and twin.likeness != "bytes":  # Skipping it could drop a row that is not the erased one.
+        return undecided("duplicate", f"{message}, as far as that can still be seen.", f"Either {_DECIDE}.")
     if twin.likeness == "longer":  # Skipping it would drop the new rows.
         cause = f"{message}: it is that file grown, or a new one that repeats those rows."
         choices = "Withdraw that one and `landing accept` this, or set `duplicates: load` to keep both."

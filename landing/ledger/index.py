@@ -14,6 +14,8 @@ The index is a function of the records, and only `apply` changes it. Its keys ar
     file/<key>                           what a published file has to hold
     rows/<folder><record>/<number>       the deliveries with rows in a bronze folder, by the record that accepted those
     table/<key>                          the versions of a Delta table that have the file
+    deleted/<key>                        the record of the purge or the erasure that has this key deleted
+    removal/<record>                     the records with a purge or an erasure
 """
 
 import uuid
@@ -32,17 +34,21 @@ from landing.ledger.records import (
     Decided,
     DeliveryId,
     Disputed,
+    Erased,
     Formatted,
+    Held,
     Judged,
     Landed,
     Output,
+    Purged,
     Record,
     Recounted,
+    Removal,
     Replaced,
     TableCommitted,
     Waived,
 )
-from landing.ledger.state import Control, Delivery, Published, Summary, Table, TableFile, listing_digest
+from landing.ledger.state import Control, Delivery, Erasures, Hold, Published, Summary, Table, TableFile, listing_digest
 from landing.storage import Content
 
 _FORMAT_1_FAULT = "Reading stopped on an unexpected "
@@ -95,7 +101,7 @@ class SourceIndex:
         return [*map(self.numbered, self._numbers(file))]
 
     def with_content(self, content: Content) -> Iterator[Delivery]:
-        return (d for d in self._listed(self._under(f"content/{content.sha256[:32]}/")) if d.raw.content == content)
+        return (d for d in self._listed(self._under(f"content/{content.sha256[:32]}/")) if d.received == content)
 
     def with_opening(self, opening: str) -> Iterator[Delivery]:
         """Yield the accepted and the withdrawn deliveries that open with the same two records, latest first."""
@@ -132,6 +138,12 @@ class SourceIndex:
         found = self.entries.get(f"control/{name.lower()}")
         return _CONTROLS.decode(found) if found else []
 
+    def raw_paths(self) -> set[str]:
+        """Return the key of every raw copy that the source has."""
+        controls = (control for _, value in self._under("control/") for control in _CONTROLS.decode(value))
+        parts = (part for delivery in self.deliveries() if delivery.status != "purged" for part in delivery.parts)
+        return {control.raw.path for control in controls} | {part.raw.path for part in parts}
+
     def _numbers(self, file: str) -> list[int]:
         found = self.entries.get(_name_key(file))
         return _NUMBERS.decode(found) if found else []
@@ -154,12 +166,28 @@ class SourceIndex:
 
     def files(self, folder: str = "") -> Iterator[tuple[str, Published]]:
         """Yield each key under a folder that a record has published, with what it has to hold."""
-        return ((key.removeprefix("file/"), _PUBLISHED.decode(value)) for key, value in self._under(f"file/{folder}"))
+        entries = ((key.removeprefix("file/"), value) for key, value in self._under(f"file/{folder}"))
+        return ((key, _PUBLISHED.decode(value)) for key, value in entries if not self.is_deleted(key))
 
     def table_files(self, folder: str) -> Iterator[tuple[str, TableFile]]:
         """Yield the key of each file that a Delta table under this folder has ever had."""
         entries = self._under(f"table/{folder}")
         return ((key.removeprefix("table/"), _TABLE_FILE.decode(value)) for key, value in entries)
+
+    # What is purged or erased
+
+    def is_deleted(self, key: str) -> bool:
+        """Return whether a record has this key deleted. Nothing is ever written to such a key again."""
+        return bool(self.summary.last_removal) and self.entries.get(f"deleted/{key}") is not None
+
+    def deleted(self, folder: str = "", *, after: int = 0) -> Iterator[str]:
+        """Yield the keys under a folder that the records after this one have deleted."""
+        entries = self._under(f"deleted/{folder}") if self.summary.last_removal > after else ()
+        return (key.removeprefix("deleted/") for key, record in entries if int(record) > after)
+
+    def removals(self) -> list[int]:
+        """Return the numbers of the records with a purge or an erasure."""
+        return [int(key[-12:]) for key, _ in self._under("removal/")]
 
     # Changes
 
@@ -198,6 +226,12 @@ class SourceIndex:
                 self.summary.waived.append(item.day)
             case TableCommitted():
                 self._commit_to_table(item)
+            case Held() if item.released:
+                self.summary.holds.remove(Hold(item.case, item.files))
+            case Held():
+                self.summary.holds.append(Hold(item.case, item.files))
+            case Purged() | Erased():
+                self._remove(item, record.number)
             case Output():
                 self._publish(item)
 
@@ -239,13 +273,32 @@ class SourceIndex:
         if event.status == "accepted" and event.manifest != self.summary.accepted_under:
             self.summary.accepted_manifests.append((record, event.manifest))
 
+    def _remove(self, event: Removal, record: int) -> None:
+        old = self.delivery(event.delivery)
+        if isinstance(event, Erased):
+            [copy] = event.copies
+            erasures = Erasures(old.received, tuple(sorted({*old.erased_lines, *copy.lines})), record)
+            self._change_status(old, replace(old, raw=copy.new, rows=event.rows, erasures=erasures))
+        else:
+            if old.status == "accepted":
+                self.summary.purged_days.count(old, 1)
+            self._change_status(old, replace(old, status="purged"))
+        self.summary.last_removal = record
+        self.entries.put(f"removal/{record:012}", b"")
+        for key in event.deleted:
+            if not key.startswith(layout.raw_folder(self.source)):  # Then it is of a table's earlier versions.
+                if _TABLE_FILE.decode(self.entries.get(f"table/{key}") or b"").removed_in is None:
+                    raise LookupError(key)
+                self.summary.bronze_digest ^= listing_digest([(key, self.published(key).content.size_bytes)])
+            self.entries.put(f"deleted/{key}", b"%d" % record)
+
     def _change_status(self, old: Delivery | None, new: Delivery) -> None:
         if old:
             self.summary.count_status(old, -1)
             for key in _status_keys(old):
                 self.entries.delete(key)
         self.summary.count_status(new, 1)
-        if new.status in ("replaced", "withdrawn"):
+        if new.status in ("replaced", "withdrawn", "purged"):
             self.summary.disputes.pop(new.number, None)
         for key in _status_keys(new):
             self.entries.put(key, b"")
@@ -286,9 +339,12 @@ class SourceIndex:
         """Note that a file no longer holds its delivery's rows."""
         held = self.published(key)
         holder = self.delivery(held.delivery)
-        if key in holder.keys and self.has_rows(folder := layout.folder_of(key), holder.number, held.judged_in):
+        folder, others = layout.folder_of(key), tuple(other for other in holder.keys if other != key)
+        # After an erasure, a Delta table has the rows of the same judgement in a new file.
+        has_moved = any(k.startswith(folder) and self.published(k).judged_in == held.judged_in for k in others)
+        if key in holder.keys and not has_moved and self.has_rows(folder, holder.number, held.judged_in):
             self.entries.delete(_rows_key(folder, held.judged_in, holder.number))
-        self._store(replace(holder, keys=tuple(other for other in holder.keys if other != key)))
+        self._store(replace(holder, keys=others))
 
 
 def _rows_key(folder: str, judged_in: int, number: int) -> str:

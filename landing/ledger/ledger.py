@@ -17,7 +17,7 @@ from landing.ledger.log import Damaged
 from landing.ledger.manifests import StoredManifests
 from landing.ledger.marker import read_format, require_no_lost_ledger
 from landing.ledger.publisher import Publisher
-from landing.ledger.records import DeliveryId, Judged, Record
+from landing.ledger.records import DeliveryId, Judged, Record, Removal
 from landing.ledger.state import Delivery
 from landing.storage import Missing, Store
 
@@ -41,7 +41,10 @@ class Ledger:
         self._records_of: dict[str, set[int]] = defaultdict(set)
         self._scanned_after = self._state.number
         self._require_whole_chain(saved)
+        self.removals_since_opening: dict[str, int] = {}
+        """By source, the first record with a purge or an erasure that was written while this command was at work."""
         self.catch_up()
+        self.removals_since_opening.clear()
         if not self.number:
             require_no_lost_ledger(store)
 
@@ -105,6 +108,9 @@ class Ledger:
             raise Damaged(layout.record_key(record.number), "does not follow from the record before it")
         self._state.apply(record, digest)
         self.publisher.follow(record)
+        for event in record.events:
+            if isinstance(event, Removal):
+                self.removals_since_opening.setdefault(event.source, record.number)
         for source in record.sources:
             self._records_of[source].add(record.number)
             if stored := self._indexes.pop(source, None):  # Should it fail half way, it is read anew when next needed.

@@ -46,6 +46,8 @@ class Part(Stored, frozen=True):
 
     file: str
     raw: RawCopy
+    erased_lines: tuple[int, ...] = ()
+    """In order, where the records were that this copy no longer has."""
 
 
 class Position(Stored, frozen=True):
@@ -219,35 +221,13 @@ class TableCommitted(Event, frozen=True, tag="tabled"):
     removed: tuple[str, ...] = ()
 
 
-class Reserved(Event, frozen=True):
-    """An event whose shape format 2 fixes, but which this release neither writes nor acts on."""
+class Signed(Event, frozen=True):
+    """What a person has ordered for a source."""
 
     source: str
-
-
-class Signed(Reserved, frozen=True):
     by: str
     reason: str
     os_user: str
-
-
-class Advanced(Reserved, frozen=True, tag="advanced"):
-    """A pull from a stream or an API that brought nothing new, and how far it looked."""
-
-    positions: tuple[Position, ...] = ()
-
-
-class PositionsWaived(Signed, frozen=True, tag="positions_waived"):
-    """Stretches of a stream that were lost before they were read."""
-
-    positions: tuple[Position, ...]
-
-
-class Deferred(Signed, frozen=True, tag="deferred"):
-    """A rejection that stays open, but does not fail its source until this day has passed."""
-
-    delivery: DeliveryId
-    until: date
 
 
 class Held(Signed, frozen=True, tag="held"):
@@ -273,6 +253,7 @@ class Rewritten(Stored, frozen=True):
     old: RawCopy
     new: RawCopy
     lines: tuple[int, ...]
+    """Where each removed record started, as `_source_line` counts."""
 
 
 class Erased(Signed, frozen=True, tag="erased"):
@@ -282,12 +263,36 @@ class Erased(Signed, frozen=True, tag="erased"):
     columns: tuple[str, ...]
     copies: tuple[Rewritten, ...]
     rows: Rows
+    """The counts of its last judgement, as they are from now on."""
     deleted: tuple[str, ...]
     """The keys to delete. Any later run finishes that."""
 
 
+class Advanced(Event, frozen=True, tag="advanced"):
+    """A pull from a stream or an API that brought nothing new, and how far it looked."""
+
+    source: str
+    positions: tuple[Position, ...] = ()
+
+
+class PositionsWaived(Signed, frozen=True, tag="positions_waived"):
+    """Stretches of a stream that were lost before they were read."""
+
+    positions: tuple[Position, ...]
+
+
+class Deferred(Signed, frozen=True, tag="deferred"):
+    """A rejection that stays open, but does not fail its source until this day has passed."""
+
+    delivery: DeliveryId
+    until: date
+
+
+Reserved = Advanced | PositionsWaived | Deferred
+"""The events whose shape format 2 fixes, but which this release neither writes nor acts on."""
+Removal = Purged | Erased
 SourceEvent = Landed | ControlLanded | Judged | Replaced | Decided | Disputed | Recounted | Waived | TableCommitted
-AnyEvent = Formatted | SourceEvent | Advanced | PositionsWaived | Deferred | Held | Purged | Erased
+AnyEvent = Formatted | SourceEvent | Held | Removal | Reserved
 
 
 class StagedFile(Stored, frozen=True):

@@ -1,20 +1,32 @@
 """What the records add up to: the values that a source's index holds. Facts stay in their records."""
 
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import xxhash
 from msgspec import Struct, field
 
 from landing import layout
 from landing.ledger.records import NO_ROWS, DeliveryId, Part, RawCopy, Rows
+from landing.manifest.globs import match_glob
 from landing.storage import Content
 
-Status = Literal["accepted", "rejected", "waiting", "skipped", "replaced", "withdrawn"]
+Status = Literal["accepted", "rejected", "waiting", "skipped", "replaced", "withdrawn", "purged"]
 K = TypeVar("K")
 
 _QUARTER_SECONDS = 15 * 60
+
+
+class Erasures(Struct, frozen=True, array_like=True, gc=False):
+    """What has been erased from a delivery so far."""
+
+    received: Content
+    """The bytes that landed."""
+    lines: tuple[int, ...]
+    last_record: int
 
 
 class Delivery(Struct, frozen=True, array_like=True, gc=False):
@@ -24,6 +36,7 @@ class Delivery(Struct, frozen=True, array_like=True, gc=False):
     number: int
     """Its place, from 0, in the order in which the source's deliveries landed."""
     raw: RawCopy
+    """The copy that landed or, after an erasure, the one that has taken its place."""
     modified_at: datetime
     landed_at: datetime
     landed_in: int
@@ -49,11 +62,26 @@ class Delivery(Struct, frozen=True, array_like=True, gc=False):
     warned: tuple[str, ...] = ()
     keys: tuple[str, ...] = ()
     """The published files that hold its rows."""
+    erasures: Erasures | None = None
+
+    @property
+    def received(self) -> Content:
+        """The bytes that landed, which other versions and control files are compared with."""
+        return self.erasures.received if self.erasures else self.raw.content
+
+    @property
+    def erased_in(self) -> int | None:
+        """The last record that erased some of its records."""
+        return self.erasures.last_record if self.erasures else None
+
+    @property
+    def erased_lines(self) -> tuple[int, ...]:
+        return self.erasures.lines if self.erasures else ()
 
     @property
     def parts(self) -> tuple[Part, ...]:
         """The files that its rows are read from, in order."""
-        return self.several_parts or (Part(self.id.file, self.raw),)
+        return self.several_parts or (Part(self.id.file, self.raw, self.erased_lines),)
 
     @property
     def size_bytes(self) -> int:
@@ -94,6 +122,10 @@ class Control(Struct, frozen=True, array_like=True, gc=False):
     modified_at: datetime
     landed_in: int
 
+    @property
+    def received(self) -> Content:
+        return self.raw.content
+
 
 class Published(Struct, frozen=True, array_like=True, gc=False):
     """What a key under bronze, quarantine or exceptions has to hold."""
@@ -123,6 +155,21 @@ class TableFile(Struct, frozen=True, array_like=True, gc=False):
 
     def is_in(self, version: int) -> bool:
         return self.added_in <= version and (self.removed_in is None or version < self.removed_in)
+
+
+class Hold(NamedTuple):
+    """A legal hold that has not been released."""
+
+    case: str
+    files: str
+    """A name or a glob. Empty for the whole source."""
+
+    def covers(self, file: str) -> bool:
+        if not self.files or layout.folded_name(self.files) == layout.folded_name(file):
+            return True
+        with suppress(re.error):  # A name may look like a broken glob.
+            return match_glob(self.files, file) is not None
+        return False
 
 
 def _count(counts: dict[K, int], key: K, change: int) -> None:
@@ -172,6 +219,8 @@ class Summary(Struct):
     accepted_days: Days = field(default_factory=Days)
     unloaded_days: Days = field(default_factory=Days)
     """Of the rejected, waiting and skipped deliveries."""
+    purged_days: Days = field(default_factory=Days)
+    """Of the deliveries that were in bronze until they were purged."""
     rows_in_bronze: int = 0
     rows_quarantined: int = 0
     """Of the accepted deliveries."""
@@ -190,6 +239,9 @@ class Summary(Struct):
     waived: list[date] = field(default_factory=list)
     tables: dict[str, Table] = field(default_factory=dict)
     """By folder."""
+    holds: list[Hold] = field(default_factory=list)
+    last_removal: int = 0
+    """The last record with a purge or an erasure."""
 
     @property
     def landings(self) -> int:
@@ -199,6 +251,10 @@ class Summary(Struct):
     def accepted_under(self) -> str:
         """The last manifest that a delivery was accepted under."""
         return self.accepted_manifests[-1][1] if self.accepted_manifests else ""
+
+    def cases_holding(self, file: str) -> list[str]:
+        """Return the cases whose legal holds cover a file's deliveries."""
+        return [*dict.fromkeys(hold.case for hold in self.holds if hold.covers(file))]
 
     def count_landing(self, file: str, raw: RawCopy) -> None:
         self.raw_digest ^= _hashed(f"{self.landings} {file} {raw.content.sha256}")
@@ -218,6 +274,7 @@ class Summary(Struct):
             self.accepted_days.count(delivery, change)
             self.rows_in_bronze += change * delivery.rows.bronze
             self.rows_quarantined += change * delivery.rows.quarantined
-            self.accepted_digest ^= _hashed(f"{delivery.number} {delivery.judged_in} {delivery.batch_id}")
-        elif delivery.status not in ("replaced", "withdrawn"):
+            erased = f" {delivery.erased_in}" if delivery.erasures else ""
+            self.accepted_digest ^= _hashed(f"{delivery.number} {delivery.judged_in} {delivery.batch_id}{erased}")
+        elif delivery.status in ("rejected", "waiting", "skipped"):
             self.unloaded_days.count(delivery, change)

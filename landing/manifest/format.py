@@ -76,6 +76,11 @@ class Format(Section):
         "reject", description="Whether a JSON record that is null is a bad row or is kept."
     )
 
+    @property
+    def has_lines(self) -> bool:
+        """Whether the files are text whose records are found by their lines, and not by their numbers."""
+        return self.type in ("csv", "jsonl", "fixed")
+
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, name: str) -> str:

@@ -64,8 +64,9 @@ class BatchJudge:
         converted = self._converted[plan.job] if plan.job else None
         unread = TableResult(ReadResult(was_opened=False))
         results = converted.tables if converted else dict.fromkeys(manifest.tables, unread)
-        day, leaving = business_date(manifest, delivery.id.file, results), [d.id for d in plan.succession.replaces]
-        opening = _opening(results)
+        day = plan.day_of(business_date(manifest, delivery.id.file, results))
+        leaving = [other.id for other in plan.succession.replaces]
+        opening = (delivery.opening if delivery.erasures else "") or _opening(results)
         twin = (
             None
             if plan.acceptance
@@ -98,6 +99,7 @@ class BatchJudge:
                     result.read,
                     comparison,
                     lake,
+                    plan.erasure,
                 )
             verdict = judge(inputs, self._request.overruled_by)
             exceptions = {table: writer.stage() for table, writer in writers.items() if writer.has_schema}

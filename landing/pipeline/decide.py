@@ -59,6 +59,8 @@ def accept(
             outcome.notices.append(f"{delivery.id} is accepted already.")
         elif delivery.status == "replaced":
             outcome.refusals.append(f"{delivery.id} has been replaced. To go back, deliver {delivery.raw.path} again.")
+        elif delivery.status == "purged":
+            outcome.refusals.append(f"{delivery.id} has been purged, so there is nothing to load.")
 
 
 def withdraw(command: Command, source: str, file: str, version: int | None, by: Signature) -> None:
@@ -70,8 +72,8 @@ def withdraw(command: Command, source: str, file: str, version: int | None, by: 
                 tables, notices, refusals = Tables(transaction, source), [], []
                 for delivery in [transaction.source(source).delivery(each.id) for each in batch]:
                     keys = [key for key in delivery.keys if not key.startswith(layout.QUARANTINE)]
-                    if delivery.status == "withdrawn":
-                        notices.append(f"{delivery.id} is withdrawn already.")
+                    if delivery.status in ("withdrawn", "purged"):
+                        notices.append(f"{delivery.id} is {delivery.status} already.")
                     elif delivery.status == "replaced" and not keys:
                         refusals.append(f"{delivery.id} has been replaced, and none of its rows are in bronze.")
                     else:
@@ -138,12 +140,10 @@ def _failures(event: Judged) -> str:
     return "".join(f"\n  {fact.name}: {fact.message}" for fact in event.facts if fact.status == "fail")
 
 
-def _choose(index: SourceIndex, file: str, version: int | None, by_glob: Sequence[str]) -> list[Delivery]:
-    """Return the deliveries that a name or a glob stands for. A glob takes only those with a status in `by_glob`."""
-    name = as_text(file)
-    is_exact = bool(index.versions(name))
+def files_named(index: SourceIndex, name: str) -> list[str]:
+    """Return the delivered names that a name or a glob stands for. Raise if there is none."""
     try:
-        files = [name] if is_exact else [*filter(partial(match_glob, name), index.names())]
+        files = [name] if index.versions(name) else [*filter(partial(match_glob, name), index.names())]
     except re.error:
         files = []
     if not files:
@@ -151,6 +151,13 @@ def _choose(index: SourceIndex, file: str, version: int | None, by_glob: Sequenc
         near = [each for each in names if each.endswith(f"/{name}")] or get_close_matches(name, names, n=1)
         hint = f" Did you mean {near[0]}?" if near else ""
         raise UsageError(f"{index.source} has no delivery {name}. Name it relative to the inbox.{hint}")
+    return files
+
+
+def _choose(index: SourceIndex, file: str, version: int | None, by_glob: Sequence[str]) -> list[Delivery]:
+    """Return the deliveries that a name or a glob stands for. A glob takes only those with a status in `by_glob`."""
+    files = files_named(index, name := as_text(file))
+    is_exact = bool(index.versions(name))
     found = [d for each in map(index.versions, files) for d in each if d.id.version == (version or len(each))]
     if not (chosen := [delivery for delivery in found if is_exact or delivery.status in by_glob]):
         raise UsageError(f"{name} has no {'delivery that this can decide' if found else 'such version'}.")

@@ -11,6 +11,7 @@ from landing import layout
 from landing.ledger import Delivery, SourceIndex
 from landing.ledger.records import FORMAT
 from landing.pipeline.command import Command
+from landing.pipeline.deleting import finish_deleting
 from landing.storage import Store, replace
 
 ABANDONED_AFTER = timedelta(days=1)
@@ -23,6 +24,8 @@ def save_derived_files(command: Command, sources: Container[str]) -> None:
     If another run has written meanwhile, its files may just have been written over, so they are written once more.
     """
     ledger = command.ledger
+    ledger.catch_up()
+    _finish_deleting(command, sources)
     written: dict[str, set[int]] = defaultdict(set)
     while ledger.format == FORMAT and (ledger.checkpoint_is_behind or ledger.unsaved_sources()):
         present = {layout.LOADS + name for name in ledger.store.names(layout.LOADS)}
@@ -40,7 +43,15 @@ def save_derived_files(command: Command, sources: Container[str]) -> None:
         ledger.save_checkpoint()
         if not ledger.catch_up():
             break
+    _finish_deleting(command, ())
     command.outcome.errors = {source: errors for source, errors in command.outcome.errors.items() if source in sources}
+
+
+def _finish_deleting(command: Command, sources: Container[str]) -> None:
+    for source in command.ledger.sources:
+        if source in sources or source in command.ledger.removals_since_opening:
+            with command.outcome.isolating(source):
+                finish_deleting(command, source)
 
 
 def _outdated_blocks(index: SourceIndex, present: Container[str]) -> set[int]:
@@ -65,12 +76,13 @@ def _write_loads(lake: Store, index: SourceIndex, block: int) -> None:
         "size_bytes": (pa.int64(), lambda d: d.size_bytes),
         "checksum": (pa.string(), lambda d: d.raw.checksum),
         "sha256": (pa.string(), lambda d: d.raw.content.sha256),
-        "raw_path": (pa.string(), lambda d: d.raw.path),
+        "raw_path": (pa.string(), lambda d: None if d.status == "purged" else d.raw.path),
         "bronze_path": (pa.string(), lambda d: d.bronze_key),
         "schema_version": (pa.string(), lambda d: d.schema_version or None),
         "rows_read": (pa.int64(), lambda d: d.rows.read),
         "rows_in_bronze": (pa.int64(), lambda d: d.rows.bronze if d.status == "accepted" else 0),
         "rows_quarantined": (pa.int64(), lambda d: d.rows.quarantined),
+        "rows_erased": (pa.int64(), lambda d: d.rows.erased),
         "failed_facts": (names, lambda d: d.failed),
         "warned_facts": (names, lambda d: d.warned),
         "ledger_record": (pa.int64(), lambda d: d.judged_in or d.landed_in),

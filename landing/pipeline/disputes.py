@@ -47,12 +47,12 @@ def _claims(data: bytes, delivery: Delivery, is_shared: bool) -> Claims:
 
 
 def _contradiction(ledger: Ledger, delivery: Delivery, control: Control, claims: Claims) -> str:
-    found = compare_claims(ledger.store, delivery.raw, control.file, claims)
+    found = compare_claims(ledger.store, delivery, control.file, claims)
     if found.fault:
         return found.fault
     if claims.rows not in (None, delivery.rows.read):
         return f"{control.file} gives {claims.rows:,} rows, but the file has {delivery.rows.read:,}."
-    return _wrong_total(ledger, delivery, found) if claims.totals else ""
+    return _wrong_total(ledger, delivery, found) if claims.totals and not delivery.erasures else ""
 
 
 def _wrong_total(ledger: Ledger, delivery: Delivery, control: ControlResult) -> str:

@@ -14,6 +14,7 @@ from landing.bronze.job import ConvertResult, TableResult
 from landing.bronze.origins import origin_day
 from landing.bronze.stored import read_rows
 from landing.facts.catalogue import DELIVERY_FACTS
+from landing.facts.erased import since_erasure
 from landing.facts.inputs import FactInput, Undecided
 from landing.facts.meaning import gaps
 from landing.facts.soft.batch import DeliveryRows
@@ -40,7 +41,7 @@ def judge(tables: Mapping[str, FactInput], overruled_by: str = "") -> Verdict:
     `overruled_by` names the person who accepts the delivery in spite of any failure of policy.
     """
     first = next(iter(tables.values()))
-    facts = [_worst([spec.judge(table) for table in tables.values()]) for spec in DELIVERY_FACTS]
+    facts = [_worst([since_erasure(spec.judge(table), table) for table in tables.values()]) for spec in DELIVERY_FACTS]
     overruled = {fact.name for fact in facts} if overruled_by else set()
     acceptance = first.lake and first.lake.acceptance
     bad_rows = sum(table.read.rows_quarantined for table in tables.values())
@@ -90,8 +91,9 @@ def _status(facts: Sequence[Fact], tables: Sequence[FactInput], *, is_overruled:
 
 
 def _total(rows: Sequence[Rows]) -> Rows:
-    read, bronze, quarantined = map(sum, zip(*((r.read, r.bronze, r.quarantined) for r in rows), strict=True))
-    return Rows(read, bronze, quarantined, any(each.partial for each in rows))
+    counts = ((each.read, each.bronze, each.quarantined, each.erased) for each in rows)
+    read, bronze, quarantined, erased = map(sum, zip(*counts, strict=True))
+    return Rows(read, bronze, quarantined, any(each.partial for each in rows), erased)
 
 
 def business_date(manifest: Manifest, file: str, tables: Mapping[str, TableResult]) -> date | None:

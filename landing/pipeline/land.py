@@ -64,10 +64,7 @@ def _land_batch(
     for transaction in Transaction(command.ledger):
         with transaction:
             index = transaction.source(manifest.source)
-            # A name that another run gave a version is read again, or older bytes could land on newer ones.
-            todo = {
-                a: batch[a] for a in batch if a not in copies or copies[a].versions_before != len(a.versions(index))
-            }
+            todo = {a: batch[a] for a in batch if a not in copies or _is_outdated(a, copies[a], index)}
             copies |= _copy(command, inbox, index, todo)
             events = [*filter(None, (_event(arrival, copies[arrival]) for arrival in batch))]
             for event in events:
@@ -77,6 +74,15 @@ def _land_batch(
                         transaction.add(dispute)
     command.handled.update(event.delivery for event in events if isinstance(event, Landed))
     return copies
+
+
+def _is_outdated(arrival: Arrival, copy: _Copy, index: SourceIndex) -> bool:
+    """A name that another run gave a version is read again, or older bytes could land on newer ones.
+
+    So is one whose copy a purge or an erasure has meanwhile had deleted.
+    """
+    raw = None if isinstance(copy.result, Postponed) else copy.result.raw
+    return copy.versions_before != len(arrival.versions(index)) or bool(raw and index.is_deleted(raw.path))
 
 
 def _copy(command: Command, inbox: Inbox, index: SourceIndex, arrivals: Mapping[Arrival, bool]) -> dict[Arrival, _Copy]:
@@ -90,8 +96,11 @@ def _job(arrival: Arrival, index: SourceIndex, now: datetime, is_steady: bool) -
     latest = next(reversed(arrival.versions(index)), None)
     # An empty marker has nothing to say but its time, so touching it makes a new version.
     is_marker = arrival.is_control and arrival.entry.size_bytes <= _MARKER_BYTES
-    known = latest.raw.content if latest and not (is_marker and _modified_at(arrival) > latest.modified_at) else None
-    return CopyJob(index.source, arrival.file, arrival.entry, known, now, is_steady)
+    known = latest.received if latest and not (is_marker and _modified_at(arrival) > latest.modified_at) else None
+    suffix = (
+        f"after-{index.summary.last_removal}" if any(index.deleted(layout.raw_day_folder(index.source, now))) else ""
+    )
+    return CopyJob(index.source, arrival.file, arrival.entry, known, now, is_steady, suffix)
 
 
 def _event(arrival: Arrival, copy: _Copy) -> Landed | ControlLanded | None:

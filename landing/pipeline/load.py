@@ -94,7 +94,7 @@ def _one_for_each_day(
     first: dict[object, Delivery] = {}
     for plan in plans:
         if plan.job:
-            day = business_date(plan.manifest, plan.delivery.id.file, converted[plan.job].tables)
+            day = plan.day_of(business_date(plan.manifest, plan.delivery.id.file, converted[plan.job].tables))
             request.versions.note_day(plan.delivery.id, day)
         first.setdefault(plan.delivery.id if plan.acceptance else request.versions.slot(plan.delivery), plan.delivery)
     chosen = {delivery.id for delivery in first.values()}

@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from landing import layout
 from landing.bronze.eras import in_its_era
 from landing.bronze.job import Job, TableJob
+from landing.facts.inputs import SinceErasure
 from landing.facts.versions import Family, Succession, succession
 from landing.ledger import Decided, Delivery, DeliveryId, Judged, Ledger
 from landing.manifest import Manifest, fold
@@ -64,7 +66,7 @@ class LoadRequest:
         if self.decision is None:
             return (now.status, now.judged_in) == (chosen.status, chosen.judged_in)
         if self.decision.action == "accept":
-            return now.status not in ("accepted", "replaced")
+            return now.status not in ("accepted", "replaced", "purged")
         return now.status == "accepted" and now.manifest != self.manifest.digest
 
 
@@ -78,8 +80,17 @@ class LoadPlan:
     succession: Succession
     acceptance: Judged | None
     """For a delivery that has rows in bronze already, the judgement that accepted it."""
+    erasure: SinceErasure | None
     job: Job | None
     """None when the file is not to be read: it is empty, or its control file stands in the way."""
+
+    def day_of(self, found: date | None) -> date | None:
+        """Return its business date, given the one that was read now. An erased record may have had the latest."""
+        name, erasure = self.manifest.business_date, self.erasure
+        if not (name and erasure and erasure.before and erasure.manifest and erasure.manifest.business_date == name):
+            return found
+        recorded = None if self.manifest.column(name).origin else erasure.before.business_date
+        return max(filter(None, (found, recorded)), default=None)
 
 
 def due(ledger: Ledger, manifest: Manifest, *, but: Container[DeliveryId] = (), rehash: bool = True) -> list[Delivery]:
@@ -130,7 +141,8 @@ def plan_load(
     else:
         is_vouched_for = bool((control and not control.awaited) or manifest.format.trailer)
         standing = succession(_family(ledger, request, delivery, is_vouched_for), manifest, is_overruled=is_overruled)
-    plan = LoadPlan(delivery, manifest, control, len(seen), standing, acceptance, None)
+    erasure = _since_erasure(ledger, delivery, acceptance, len(seen)) if delivery.erasures else None
+    plan = LoadPlan(delivery, manifest, control, len(seen), standing, acceptance, erasure, None)
     if not delivery.size_bytes or (control and (control.fault or (control.awaited and not is_overruled))):
         return plan
     job = Job(
@@ -144,6 +156,12 @@ def plan_load(
         keep_going=is_overruled or bool(acceptance and acceptance.overruled_by),
     )
     return replace(plan, job=job)
+
+
+def _since_erasure(ledger: Ledger, delivery: Delivery, acceptance: Judged | None, controls_seen: int) -> SinceErasure:
+    before = acceptance or (ledger.judgement(delivery.id, delivery.judged_in) if delivery.judged_in else None)
+    manifest = ledger.manifests.get(delivery.id.source, before.manifest) if before else None
+    return SinceErasure(delivery.rows.erased, before, manifest, bool(before and before.controls_seen == controls_seen))
 
 
 def _table_job(ledger: Ledger, plan: LoadPlan, table: str, tables: "Tables") -> TableJob:
@@ -169,8 +187,8 @@ def _family(ledger: Ledger, request: LoadRequest, delivery: Delivery, is_vouched
     versions = request.versions.of(index, delivery)
     at = [version.id for version in versions].index(delivery.id)
     earlier, later = versions[:at], versions[at + 1 :]
-    starts = starts_with(lake, delivery.raw, {version.raw.content for version in earlier})
-    extended = {version.id for version in earlier if version.raw.content in starts}
+    starts = starts_with(lake, delivery.raw, {version.received for version in earlier})
+    extended = {version.id for version in earlier if version.received in starts}
     last = [_last(earlier, "accepted"), _last(earlier, "accepted", "withdrawn")]
     if manifest.is_identified_by_content and request.versions.day_of(delivery):  # A cut can change its date.
         last.append(_last(index.versions(delivery.id.file)[: delivery.id.version - 1], "accepted"))

@@ -16,6 +16,7 @@ from landing.facts.soft.batch import BatchContext
 from landing.facts.wording import count
 from landing.ledger import Delivery, Ledger, Output, Published, Rows, StagedFile, Transaction
 from landing.ledger.records import Recounted
+from landing.ledger.transaction import CommitConflict
 from landing.pipeline.command import Command
 from landing.pipeline.judge import new_rows
 from landing.pipeline.load import convert_jobs
@@ -34,12 +35,17 @@ def rebuild(command: Command, sources: Iterable[str]) -> None:
 def _rebuild_source(command: Command, source: str) -> None:
     """Make all of a source's files again, but for whole ones that must not change.
 
-    Those are its exceptions, which tell of bronze as it was then, and the files of a Delta table, which forbids
-    writing over them.
+    Those are its exceptions, which tell of bronze as it was then, the files of a Delta table, which forbids writing
+    over them, and the empty files of purged deliveries, whose `native` types only raw could tell.
     """
     ledger, index = command.ledger, command.ledger.source(source)
     kept = (layout.EXCEPTIONS, *index.summary.tables)
-    keys = [key for key, held in index.files() if not (key.startswith(kept) and holds(ledger.store, key, held.content))]
+    keys = [
+        key
+        for key, held in index.files()
+        if not (key.startswith(kept) or index.delivery(held.delivery).status == "purged")
+        or not holds(ledger.store, key, held.content)
+    ]
     remove_key_indexes(ledger.store, source)  # They may have been read from a damaged file.
     rebuild_files(command, source, keys)
 
@@ -63,7 +69,7 @@ def _rebuild_batch(command: Command, source: str, keys: Sequence[str]) -> None:
     for transaction in Transaction(ledger):
         with transaction:
             index = transaction.source(source)
-            published = {key: index.published(key) for key in keys}
+            published = {key: index.published(key) for key in keys if not index.is_deleted(key)}
             jobs = {
                 key: Job.as_judged(ledger, index.delivery(held.delivery), held.judged_in, key)
                 for key, held in published.items()
@@ -85,6 +91,8 @@ def _rebuild_batch(command: Command, source: str, keys: Sequence[str]) -> None:
                     rebuilt.append(held.delivery)
             for key in sorted(logs):
                 DeltaTable(transaction, layout.table_of_log(key)).rebuild_log(key)
+            if problems and ledger.catch_up():  # A purge or an erasure may have taken that raw copy meanwhile.
+                raise CommitConflict
     command.outcome.problems += [problem for problem in problems if problem not in command.outcome.problems]
     command.outcome.notices += notices
     command.handled.update(rebuilt)
@@ -133,7 +141,8 @@ def _recount(transaction: Transaction, key: str, converted: ConvertResult, logs:
     if gained <= 0 and not has_fewer_bad_rows:
         return None
     in_bronze = result.bronze.rows if judged.status == "accepted" else 0
-    rows = Rows(result.read.findings.rows_read, in_bronze, result.read.rows_quarantined)
+    erased = delivery.rows.erased
+    rows = Rows(result.read.findings.rows_read + erased, in_bronze, result.read.rows_quarantined, erased=erased)
     transaction.add(Recounted(job.delivery, held.judged_in, rows))
     for own_key in {key, *delivery.keys}:
         if (own := index.published(own_key)).judged_in != held.judged_in or own_key.startswith(layout.EXCEPTIONS):

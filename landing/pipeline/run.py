@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from landing import layout
 from landing.bronze.intact import bronze_damage
 from landing.errors import LandingError
 from landing.ledger import DeliveryId, prepare_lake
 from landing.manifest import Manifests
 from landing.outcome import Outcome
 from landing.pipeline.command import Command
+from landing.pipeline.deleting import restore_lost_files
 from landing.pipeline.derived import save_derived_files
 from landing.pipeline.land import land, note_unclaimed
 from landing.pipeline.plan import LoadRequest, due
@@ -119,13 +119,3 @@ class Run:
                 listed.update(delivery.id for delivery in ledger.source(source).open_deliveries())
         outcome.deliveries, outcome.head = describe_deliveries(ledger, map(ledger.delivery, listed)), ledger.head
         return outcome
-
-
-def restore_lost_files(command: Command, source: str) -> bool:
-    """Finish the last record's publishes, and make a source's lost files again. Return whether any were lost."""
-    command.ledger.publisher.finish()
-    if lost := [key for key in command.ledger.publisher.needs_rebuild if layout.source_of(key) == source]:
-        from landing.pipeline.rebuild import rebuild_files
-
-        rebuild_files(command, source, lost)
-    return bool(lost)

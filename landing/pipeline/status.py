@@ -168,4 +168,5 @@ def _describe(ledger: Ledger, delivery: Delivery) -> DeliveryOutcome:
         landed_at=delivery.landed_at,
         loaded_at=delivery.loaded_at,
         business_date=delivery.business_date,
+        received_sha256=delivery.received.sha256 if delivery.erasures else None,
     )

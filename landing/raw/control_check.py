@@ -24,6 +24,8 @@ class ControlResult:
     overdue: bool = False
     fault: str = ""
     agrees: tuple[str, ...] = ()
+    is_unchecked: bool = False
+    """It gives a kind of sum that was not taken on arrival, and an erasure has since changed the bytes."""
     rows: int | None = None
     totals: dict[str, Decimal] = field(default_factory=dict)
 
@@ -67,7 +69,7 @@ class ControlCheck:
             elif claims == Claims() and control.modified_at < delivery.modified_at:
                 awaited = f"The marker {control.file} is older than the file"
             elif claims.sums or not wrong:
-                if not (found := compare_claims(self._store, delivery.raw, control.file, claims)).fault:
+                if not (found := compare_claims(self._store, delivery, control.file, claims)).fault:
                     return found
                 wrong = wrong or found
             if control.landed_in < delivery.landed_in:
@@ -86,26 +88,29 @@ def read_control(store: Store, raw: RawCopy) -> bytes:
         return stream.read(min(raw.content.size_bytes, MAX_CONTROL_BYTES) + 1)
 
 
-def compare_claims(store: Store, raw: RawCopy, file: str, claims: Claims) -> ControlResult:
-    agrees = []
+def compare_claims(store: Store, delivery: Delivery, file: str, claims: Claims) -> ControlResult:
+    agrees, is_unchecked = [], False
     if claims.size_bytes is not None:
-        if claims.size_bytes != raw.content.size_bytes:
-            sizes = f"{claims.size_bytes:,} bytes, but the file has {raw.content.size_bytes:,}"
+        if claims.size_bytes != delivery.received.size_bytes:
+            sizes = f"{claims.size_bytes:,} bytes, but the file has {delivery.received.size_bytes:,}"
             return ControlResult(file, fault=f"{file} gives {sizes}.")
         agrees.append("its size")
     for algorithms, claimed in claims.sums:
-        agreeing = next((name for name, found in _digests(store, raw, algorithms) if found == claimed), None)
-        if agreeing is None:
+        if agreeing := next((name for name, found in _digests(store, delivery, algorithms) if found == claimed), None):
+            agrees.append(f"its {agreeing}")
+        elif delivery.erasures and set(algorithms) - {"sha256", "xxh128"}:
+            is_unchecked = True
+        else:
             return ControlResult(file, fault=f"The file's {' or '.join(algorithms)} is not the one that {file} gives.")
-        agrees.append(f"its {agreeing}")
-    return ControlResult(file, agrees=tuple(dict.fromkeys(agrees)), rows=claims.rows, totals=claims.totals)
+    agreed = tuple(dict.fromkeys(agrees))
+    return ControlResult(file, agrees=agreed, is_unchecked=is_unchecked, rows=claims.rows, totals=claims.totals)
 
 
-def _digests(store: Store, raw: RawCopy, algorithms: tuple[str, ...]) -> Iterator[tuple[str, str]]:
-    known = {"sha256": raw.content.sha256, "xxh128": raw.content.xxh128}
+def _digests(store: Store, delivery: Delivery, algorithms: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+    known = {"sha256": delivery.received.sha256, "xxh128": delivery.received.xxh128}
     for algorithm in algorithms:
         if algorithm in known:
             yield algorithm, known[algorithm]
-        else:
-            with open_raw(store, raw) as stream:
+        elif not delivery.erasures:
+            with open_raw(store, delivery.raw) as stream:
                 yield algorithm, other_digest(stream, algorithm)

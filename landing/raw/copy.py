@@ -26,6 +26,8 @@ class CopyJob(NamedTuple):
     now: datetime
     is_steady: bool
     """Any write to it from now on would change its fingerprint."""
+    suffix: str = ""
+    """See `layout.raw_key`."""
 
 
 class Copied(NamedTuple):
@@ -50,7 +52,7 @@ def copy_if_new(inbox: Inbox, lake: Store, job: CopyJob, advance: Advance) -> Co
         if job.known is None and job.is_steady and (copied := _copy_in_one_pass(inbox, lake, job, advance)):
             return copied
         content = _digest(inbox, job.entry, advance)
-        path = layout.raw_key(job.source, job.file, content.sha256, job.now)
+        path = layout.raw_key(job.source, job.file, content.sha256, job.now, job.suffix)
         return Copied(content, None if content == job.known else _copy(inbox, job.entry, content, lake, path, advance))
     except Changed:
         return Postponed(f"{job.file} is still being written. The next run takes it.")
@@ -69,7 +71,7 @@ def _copy_in_one_pass(inbox: Inbox, lake: Store, job: CopyJob, advance: Advance)
         _feed(inbox, job.entry, lambda size_bytes: advance(2 * size_bytes), upload.write, digester.update)
         content = digester.content()
         with suppress(KeyTaken):
-            upload.create_as(path := layout.raw_key(job.source, job.file, content.sha256, job.now))
+            upload.create_as(path := layout.raw_key(job.source, job.file, content.sha256, job.now, job.suffix))
     return Copied(content, RawCopy(path, content))
 
 

@@ -89,4 +89,4 @@ def _stamp(index: SourceIndex) -> _Seen:
 
 def _latest_sha256(arrival: Arrival, index: SourceIndex) -> str | None:
     versions = arrival.versions(index)
-    return versions[-1].raw.content.sha256 if versions else None
+    return versions[-1].received.sha256 if versions else None

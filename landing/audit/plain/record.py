@@ -24,6 +24,8 @@ class Raw(NamedTuple):
     manifest: Manifest
     is_from_format_1: bool = False
     """It was judged in storage format 1, which knew fewer spellings and fewer kinds of bad row."""
+    erased_lines: tuple[int, ...] = ()
+    """In order, where the records were that an erasure has removed."""
 
 
 class Record(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any
 
 from landing.audit.plain.cells import NO_READING, Cells
 from landing.audit.plain.constraints import Constraints
-from landing.audit.plain.record import Raw, Record
+from landing.audit.plain.record import Raw, Record, Unreadable
 from landing.audit.plain.text import preamble
 from landing.audit.plain.values import is_unicode, spelled
 
@@ -117,7 +117,13 @@ class Judge:
         return {name for record in self._read() for name in record.cells or ()}
 
     def _read(self) -> Iterator[Record]:
-        for record in import_module(f"landing.audit.plain.{self._raw.manifest.format.type}").records(self._raw):
+        form, erased, skipped = self._raw.manifest.format, {*self._raw.erased_lines}, 0
+        for record in import_module(f"landing.audit.plain.{form.type}").records(self._raw):
+            while record.line + skipped in erased:
+                if form.has_lines:
+                    raise Unreadable(f"line {record.line} was erased, but has a record")
+                skipped += 1
+            record = record._replace(line=record.line + skipped) if skipped else record
             yield record
             if self._last_line is not None and record.line >= self._last_line:
                 return

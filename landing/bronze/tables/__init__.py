@@ -21,6 +21,9 @@ class Table(Protocol):
     def add(self, file: StagedFile, delivery: DeliveryId, manifest: Manifest, table: str) -> None:
         """Add the rows of a judgement that is in the same record."""
 
+    def rewrite(self, key: str, file: StagedFile) -> None:
+        """Put in a file's place one that has fewer rows of the same judgement."""
+
     def remove(self, key: str) -> None:
         """Take a file's rows out."""
 

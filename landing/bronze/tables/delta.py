@@ -67,6 +67,12 @@ class DeltaTable:
         self._added.append(file.key.removeprefix(self._folder))
         self._manifest = manifest.digest
 
+    def rewrite(self, key: str, file: StagedFile) -> None:
+        held = self._index.published(key)
+        self._transaction.add(Output(file, held.delivery, held.judged_in, table=held.table))
+        self._added.append(file.key.removeprefix(self._folder))
+        self.remove(key)
+
     def remove(self, key: str) -> None:
         """The file stays in the folder, for the table's earlier versions."""
         self._removed.append(key.removeprefix(self._folder))

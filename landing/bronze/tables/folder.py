@@ -22,6 +22,10 @@ class FolderTable:
     def add(self, file: StagedFile, delivery: DeliveryId, manifest: Manifest, table: str) -> None:
         self._transaction.add(Output(file, delivery, self._transaction.number, table=table))
 
+    def rewrite(self, key: str, file: StagedFile) -> None:
+        held, is_vacant = self._index.published(key), not file.rows and not key.startswith(layout.BRONZE)
+        self._transaction.add(Output(file, held.delivery, held.judged_in, is_vacant, held.table))
+
     def remove(self, key: str) -> None:
         """Put a file of no rows in its place, since nothing that readers see is ever deleted."""
         ledger, held = self._transaction.ledger, self._index.published(key)

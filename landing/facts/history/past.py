@@ -89,7 +89,7 @@ class Past:
 
 def volume(delivery: FactInput) -> Fact:
     past = _past(delivery)
-    now = past.size(past.delivery, past.day, delivery.read.findings.rows_read)
+    now = past.size(past.delivery, past.day, delivery.records_sent)
     return volumes.volume(now, [past.size(other, other.day, other.rows.read) for other in past.earlier])
 
 

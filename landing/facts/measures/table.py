@@ -40,6 +40,7 @@ SCHEMA = pa.schema(
         "version": pa.int64(),
         "ledger_record": pa.int64(),
         "loaded_at": _TIME,
+        "erased_in": pa.int64(),
         "day": pa.date32(),
         "rows_read": pa.int64(),
         "rows_good": pa.int64(),
@@ -72,6 +73,7 @@ def as_row(
         "version": delivery.id.version,
         "ledger_record": delivery.judged_in,
         "loaded_at": judged.loaded_at,
+        "erased_in": delivery.erased_in,
         "day": delivery.day,
         "rows_read": judged.rows.read,
         "rows_good": good,
@@ -84,6 +86,11 @@ def as_row(
         "on_time": delay <= 0 if manifest.expect and delay is not None else None,
         "columns": [*map(_nested, columns)],
     }
+
+
+def remeasured(row: Row, columns: Sequence[ColumnMeasures], erased_in: int | None) -> Row:
+    """Return the row with other measures of its columns. Its counts and shares stay as they were judged."""
+    return row | {"erased_in": erased_in, "columns": [*map(_nested, columns)]}
 
 
 def _share(part: int, whole: int) -> float | None:
@@ -130,6 +137,16 @@ def decode(data: bytes, wanted: set[Judgement]) -> dict[Judgement, list[ColumnMe
         return {key: [*map(_measures, nested[at].as_py())] for at, key in enumerate(keys) if key in wanted}
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError, OverflowError):
         return {}
+
+
+def decode_rows(data: bytes) -> list[Row] | None:
+    """Return the rows as `encode` takes them, or None if the bytes are not such a table."""
+    try:
+        table = pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True).read(use_threads=False)
+        rows: list[Row] = table.to_pylist()
+    except (pa.ArrowException, OSError, ValueError, OverflowError):
+        return None
+    return rows if {"file", "version", "loaded_at", "columns"} <= set(table.column_names) else None
 
 
 def _measures(nested: Row) -> ColumnMeasures:

@@ -17,7 +17,7 @@ from landing.readers.containers.compression import open_bzip2, open_gzip, open_z
 from landing.readers.containers.member import Member, as_stream, check_expansion, refusing_damage
 from landing.readers.spill import seekable_copy
 
-__all__ = ["CONTAINERS", "Container", "Member", "is_packed", "members", "seekable", "unpacked"]
+__all__ = ["CONTAINERS", "Container", "Member", "containers_around", "is_packed", "members", "seekable", "unpacked"]
 
 
 class Container(NamedTuple):
@@ -43,7 +43,7 @@ def members(file: OpenFile) -> Iterator[Member]:
 
     Their pieces are of about `block_bytes`, and none is empty. Damage anywhere fails `readable`.
     """
-    containers = _containers_around(file)
+    containers = containers_around(file)
     if not containers:
         yield Member("", iter(partial(file.stream.read, file.block_bytes), b""))
         return
@@ -62,7 +62,7 @@ def unpacked(file: OpenFile) -> Iterator[bytes]:
 @contextmanager
 def seekable(file: OpenFile) -> Iterator[IO[bytes]]:
     """Open the same content as a seekable stream, for formats that cannot be read from start to end."""
-    with seekable_copy(as_stream(unpacked(file)) if _containers_around(file) else file.stream) as stream:
+    with seekable_copy(as_stream(unpacked(file)) if containers_around(file) else file.stream) as stream:
         yield stream
 
 
@@ -71,7 +71,7 @@ def is_packed(file: OpenFile) -> bool:
     return bool(_containers_of(file.name))
 
 
-def _containers_around(file: OpenFile) -> list[Container]:
+def containers_around(file: OpenFile) -> list[Container]:
     """Return the containers that the name stands for, unless it only names the codec within a Parquet or Avro file."""
     containers = _containers_of(file.name)
     for type, magic in _SELF_COMPRESSING.items():

@@ -27,7 +27,7 @@ def choose_members(paths: Sequence[str], format: Format, kind: str) -> list[int]
 
     `kind` is what messages call the archive, such as "zip".
     """
-    chosen = files = [index for index, path in enumerate(paths) if not _is_folder_or_metadata(path)]
+    chosen = files = [index for index, path in enumerate(paths) if not is_folder_or_metadata(path)]
     if wanted := format.member:
         chosen = [index for index in files if paths[index] == wanted]
         chosen = chosen or [index for index in files if fnmatchcase(paths[index].lower(), wanted.lower())]
@@ -40,7 +40,7 @@ def choose_members(paths: Sequence[str], format: Format, kind: str) -> list[int]
     raise Unacceptable("readable", f"The {kind} holds {names}. {remedy if wanted else 'Name one in `format.member`.'}")
 
 
-def _is_folder_or_metadata(path: str) -> bool:
+def is_folder_or_metadata(path: str) -> bool:
     parts = path.replace("\\", "/").split("/")
     return parts[0] == "__MACOSX" or parts[-1] in ("", ".DS_Store")
 

@@ -18,10 +18,11 @@ _AGAIN = "Ask the supplier to send the file again."
 
 
 def read(file: OpenFile) -> Iterator[Parse]:
-    return read_objects(file, _records)
+    return read_objects(file, elements)
 
 
-def _records(file: OpenFile) -> Iterator[Records]:
+def elements(file: OpenFile) -> Iterator[Records]:
+    """Yield the array's elements in runs. A space stands in place of the comma or the bracket after each."""
     chunks = decoded(file)
     splitter = _ArraySplitter(file)
     for chunk in chain([_after_opening(chunks)], chunks):

@@ -1,0 +1,183 @@
+"""Writing a raw copy again without some of its records, in its own format and its own container."""
+
+import bz2
+import codecs
+import gzip
+import io
+import shutil
+import zipfile
+import zlib
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import pairwise
+from typing import IO, Any, NamedTuple
+
+import fastavro
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from landing.readers import OpenFile
+from landing.readers.avro.container import Container
+from landing.readers.avro.schema import parse_schema
+from landing.readers.avro.wire import wire_schema
+from landing.readers.containers import CONTAINERS, containers_around, seekable, unpacked
+from landing.readers.containers.archives import choose_members, is_folder_or_metadata
+from landing.readers.containers.member import as_stream
+from landing.readers.json.array import elements
+from landing.readers.parquet.int96 import int96_leaves
+from landing.readers.parquet.sizes import batch_rows
+from landing.readers.typed.shapes import supported_type
+from landing.zstandard import zstd
+
+STAND_IN = "[erased]"
+_PIECE_CHARACTERS = 1 << 20
+
+
+class Cut(NamedTuple):
+    """What to leave out of a file."""
+
+    spans: Mapping[int, int]
+    """By the first line of each thing that goes, how many lines it takes up."""
+    footer: Collection[int]
+    erased_before: Sequence[int]
+
+    @property
+    def positions(self) -> set[int]:
+        """Where the records are among those that the file has now, from 0."""
+        return {number - 1 - bisect_left(self.erased_before, number) for number in self.spans}
+
+
+def can_be_rewritten(format_type: str) -> bool:
+    return format_type in _WRITERS
+
+
+def write_without(file: OpenFile, cut: Cut, out: IO[bytes]) -> None:
+    with _packing(file, out) as content:
+        file.stream.seek(0)
+        _WRITERS[file.manifest.format.type](file, cut, content)
+
+
+@contextmanager
+def _packing(file: OpenFile, out: IO[bytes]) -> Iterator[Any]:
+    ending = next((ending for ending, container in CONTAINERS.items() if [container] == containers_around(file)), "")
+    if not ending:
+        yield out
+    elif ending == ".zip":
+        with zipfile.ZipFile(file.stream) as old, zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as new:
+            chosen = old.infolist()[choose_members(old.namelist(), file.manifest.format, "zip")[0]]
+            for entry in (e for e in old.infolist() if e is not chosen and not is_folder_or_metadata(e.filename)):
+                with old.open(entry) as content, _new_entry(new, entry) as copy:
+                    shutil.copyfileobj(content, copy)
+            with _new_entry(new, chosen) as copy:
+                yield copy
+    else:
+        packers: dict[str, Callable[..., Any]] = {
+            ".gz": lambda out, mode: gzip.GzipFile("", mode, 6, out, 0),
+            ".bz2": bz2.open,
+            ".zst": zstd.open,
+        }
+        with packers[ending](out, "wb") as packed:
+            yield packed
+
+
+def _new_entry(archive: zipfile.ZipFile, like: zipfile.ZipInfo) -> IO[bytes]:
+    entry = zipfile.ZipInfo(like.filename, like.date_time)
+    entry.compress_type, entry.file_size = zipfile.ZIP_DEFLATED, like.file_size
+    return archive.open(entry, "w")
+
+
+def _write_lines(file: OpenFile, cut: Cut, out: IO[bytes]) -> None:
+    """Leave each line blank, so that every other keeps its number."""
+    codec = codecs.lookup(file.manifest.format.encoding).name.removesuffix("-sig")
+    text = io.TextIOWrapper(as_stream(unpacked(file)), codec, "surrogateescape", "")
+    encoder = codecs.getincrementalencoder(codec)("surrogateescape")
+    going = sorted((line + step for line, span in cut.spans.items() for step in range(span)), reverse=True)
+    first, previous = 1, ""
+    while lines := text.readlines(_PIECE_CHARACTERS):
+        while going and (at := going[-1] - first) < len(lines):
+            end = lines[at][len(lines[at].rstrip("\r\n")) :] or "\n"
+            joins = end == "\n" and (lines[at - 1] if at else previous).endswith("\r")  # As CRLF, they would be one.
+            lines[at] = STAND_IN * (going.pop() in cut.footer) + "\r" * joins + end
+        out.write(encoder.encode("".join(lines)))
+        first, previous = first + len(lines), lines[-1]
+    out.write(encoder.encode("", final=True))
+
+
+def _write_array(file: OpenFile, cut: Cut, out: IO[bytes]) -> None:
+    encoder, going, comma = codecs.getincrementalencoder(file.manifest.format.encoding)(), cut.positions, b""
+    out.write(encoder.encode("["))
+    for run in elements(file):
+        places = enumerate(pairwise(run.bounds.tolist()), run.first - 1)
+        if kept := [run.data[start : end - 1] for at, (start, end) in places if at not in going]:
+            out.write(encoder.encode((comma + b",".join(kept)).decode()))
+            comma = b","
+    out.write(encoder.encode("]\n", final=True))
+
+
+def _write_parquet(file: OpenFile, cut: Cut, out: IO[bytes]) -> None:
+    going, first = [*cut.positions], 0
+    with seekable(file) as stream:
+        reopen = partial(pq.ParquetFile, pa.PythonFile(stream, "r"), pre_buffer=False)
+        old = reopen(coerce_int96_timestamp_unit="us")
+        fields = [field.with_type(supported_type(field.type)) for field in old.schema_arrow]
+        schema, has_int96 = pa.schema(fields, old.schema_arrow.metadata), any(map(any, int96_leaves(old)))
+        with pq.ParquetWriter(out, schema, compression="zstd", use_deprecated_int96_timestamps=has_int96) as new:
+            for group in range(old.num_row_groups):
+                for batch in old.iter_batches(
+                    batch_rows(old.metadata, group, reopen, file), [group], use_threads=False
+                ):
+                    is_kept = ~np.isin(np.arange(first, first := first + len(batch)), going)
+                    new.write_table(only_rows(pa.table(batch).cast(schema), is_kept))
+
+
+def only_rows(table: pa.Table, is_kept: Any) -> pa.Table:
+    """Filter a table. A dictionary is made anew, or Parquet would keep the values that no row has any more."""
+    plain = pa.schema([field.with_type(_without_dictionaries(field.type)) for field in table.schema])
+    kept = table.filter(is_kept)
+    return kept if plain.types == table.schema.types else kept.cast(plain).cast(table.schema)
+
+
+def _without_dictionaries(of: pa.DataType) -> pa.DataType:
+    if pa.types.is_dictionary(of):
+        return of.value_type
+    fields = [of.field(nth) for nth in range(of.num_fields)]
+    if (plain := [field.with_type(_without_dictionaries(field.type)) for field in fields]) == fields:
+        return of
+    if pa.types.is_map(of):
+        return pa.map_(*plain[0].type)
+    return pa.struct(plain) if pa.types.is_struct(of) else pa.list_(plain[0])
+
+
+def _write_avro(file: OpenFile, cut: Cut, out: IO[bytes]) -> None:
+    """Copy each other record's encoded bytes, under the same schema."""
+    old, going, first = Container(file), cut.positions, 0
+    wire = wire_schema(parse_schema(old.schema, file), file.manifest.limits.nesting)
+    metadata = {key.decode(): value for key, value in old.metadata.items()} | {"avro.codec": b"deflate"}
+    sync = file.manifest.digest[:16].encode()
+    out.write(b"Obj\x01" + _as_avro({"type": "map", "values": "bytes"}, metadata) + sync)
+    for count, data in old.blocks():
+        if not going.isdisjoint(numbers := range(first, first := first + count)):
+            stream, records = io.BytesIO(data), []
+            for number in numbers:
+                start = stream.tell()
+                fastavro.schemaless_reader(stream, wire, None)
+                records += [data[start : stream.tell()]] * (number not in going)
+            count, data = len(records), b"".join(records)
+        if count:
+            out.write(_as_avro("long", count) + _as_avro("bytes", zlib.compress(data, wbits=-zlib.MAX_WBITS)) + sync)
+
+
+def _as_avro(schema: Any, value: object) -> bytes:
+    fastavro.schemaless_writer(encoded := io.BytesIO(), schema, value)
+    return encoded.getvalue()
+
+
+_WRITERS: dict[str, Callable[[OpenFile, Cut, IO[bytes]], None]] = {
+    **dict.fromkeys(("csv", "jsonl", "fixed"), _write_lines),
+    "json": _write_array,
+    "parquet": _write_parquet,
+    "avro": _write_avro,
+}

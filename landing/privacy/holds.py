@@ -1,0 +1,63 @@
+"""Legal holds. A delivery that one covers is neither purged nor erased until each of its cases is released."""
+
+from landing.errors import UsageError
+from landing.facts.wording import count, names
+from landing.ledger import SourceIndex, Transaction
+from landing.ledger.records import Held
+from landing.ledger.state import Hold
+from landing.pipeline.command import Command
+from landing.pipeline.decide import Signature, files_named
+from landing.raw.discover import as_text
+
+
+def hold(command: Command, source: str, file: str | None, case: str, by: Signature, *, release: bool) -> None:
+    """Place a hold on a source, or on a name or a glob. A release with no `file` ends all of the case's holds there."""
+    if not case.strip() or (file is not None and not file.strip()):
+        raise UsageError("Neither --case nor FILE can be empty. Leave FILE out to hold the whole source.")
+    wanted = Hold(as_text(case.strip()), as_text(file or ""))
+    for transaction in Transaction(command.ledger):
+        with transaction:
+            index = transaction.source(source)
+            changed = _to_release(index, wanted) if release else _to_place(index, wanted)
+            for each in changed:
+                transaction.add(Held(source, *by, each.case, each.files, release))
+    command.outcome.notices += _describe(index, wanted, release)
+
+
+def _to_place(index: SourceIndex, wanted: Hold) -> list[Hold]:
+    if wanted.files:
+        files_named(index, wanted.files)  # A mistyped name would protect nothing.
+    return [] if wanted in index.summary.holds else [wanted]
+
+
+def _to_release(index: SourceIndex, wanted: Hold) -> list[Hold]:
+    holds = index.summary.holds
+    if found := [each for each in holds if each.case == wanted.case and wanted.files in ("", each.files)]:
+        return found
+    known = f" It has {names([*map(_spell, holds)])}." if holds else ""
+    raise UsageError(f"{index.source} has no legal hold {_spell(wanted)}.{known}")
+
+
+def _spell(hold: Hold) -> str:
+    return f"for case {hold.case}" + (f" on {hold.files}" if hold.files else "")
+
+
+def _describe(index: SourceIndex, wanted: Hold, release: bool) -> list[str]:
+    if release:
+        others = [f"{index.source} is still held {_spell(each)}." for each in index.summary.holds]
+        return [f"The legal hold {_spell(wanted)} is released.", *others]
+    covered = [delivery for delivery in index.deliveries() if wanted.covers(delivery.id.file)]
+    purged = sum(delivery.status == "purged" for delivery in covered)
+    kept = count(len(covered) - purged, "delivery", "deliveries")
+    said = [f"{index.source} is held {_spell(wanted)}: {kept} so far, and any that come later."]
+    if lost := purged + sum(bool(d.erasures) for d in covered if d.status != "purged"):
+        said.append(
+            f"The hold cannot bring back what was purged or erased from {count(lost, 'delivery', 'deliveries')}."
+        )
+    return said
+
+
+def held_because(index: SourceIndex, file: str) -> str:
+    """Return why a file's deliveries must stay as they are, or nothing."""
+    cases = index.summary.cases_holding(file)
+    return f"is under a legal hold for {'case' if len(cases) == 1 else 'cases'} {names(cases)}" if cases else ""

@@ -1,0 +1,139 @@
+"""What an erasure is asked to do, checked before anything is read: its sources, its values and the lines it names."""
+
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from landing.bronze.search import known_columns, names_of, no_such_column
+from landing.errors import UsageError
+from landing.facts.wording import names
+from landing.ledger import Delivery, DeliveryId, Ledger
+from landing.manifest import Column, Manifest, Manifests, fold
+from landing.pipeline.decide import Signature
+from landing.privacy.sought import Sought
+from landing.raw.discover import as_text
+
+
+class Place(NamedTuple):
+    """A line, as `--also` and `--keep` name it: FILE:LINE, or FILE#VERSION:LINE."""
+
+    file: str
+    version: int | None
+    line: int
+
+    @classmethod
+    def parse(cls, text: str) -> "Place":
+        if not (found := re.fullmatch(r"(.+?)(?:#([0-9]{1,9}))?:0*([1-9][0-9]{0,17})", as_text(text), re.DOTALL)):
+            raise UsageError("--also and --keep take FILE:LINE, such as consents/2026-03-14.csv:812.")
+        return cls(found[1], int(found[2]) if found[2] else None, int(found[3]))
+
+    def __str__(self) -> str:
+        return f"{self.file}{f'#{self.version}' if self.version else ''}:{self.line}"
+
+    def is_in(self, delivery: DeliveryId) -> bool:
+        return delivery.file == self.file and self.version in (None, delivery.version)
+
+
+class Target(NamedTuple):
+    """A source to search."""
+
+    manifest: Manifest
+    sought: tuple[Sought, ...]
+
+
+@dataclass(frozen=True)
+class Request:
+    targets: dict[str, Target]
+    passed_over: list[str]
+    """The sources that have the columns, but were not named and have none of them as a sensitive string."""
+    unknown: list[str]
+    """The sources that have deliveries, but no manifest that can be read."""
+    columns: tuple[str, ...]
+    also: tuple[Place, ...]
+    keep: tuple[Place, ...]
+    by: Signature
+
+
+def make_request(
+    ledger: Ledger,
+    known: Manifests,
+    where: Mapping[str, str],
+    lines: tuple[Iterable[str], Iterable[str]],
+    by: Signature,
+    *,
+    is_named: bool,
+) -> Request:
+    """`known` has the sources that were named, or else all. `lines` are those of `--also` and of `--keep`."""
+    where = {name: as_text(value).strip() for name, value in where.items()}
+    if not where or not all(where.values()):
+        raise UsageError("--where takes COLUMN=VALUE, and the value cannot be empty: that would match strangers.")
+    columns = {source: known_columns(ledger, manifest) for source, manifest in known.manifests.items()}
+    unknown = [source for source in columns if not columns[source] and ledger.source(source).summary.deliveries]
+    targets, passed_over = {}, []
+    for source, own in columns.items():
+        if lacking := [name for name in where if not names_of(name, own)]:
+            if is_named and source not in unknown:
+                raise no_such_column(lacking[0], own, f"{source} has")
+        elif is_named or any(c.sensitive and c.kind == "string" for name in where for c in _called(name, own)):
+            targets[source] = Target(known.manifests[source], tuple(_sought(n, v, own, by) for n, v in where.items()))
+        else:
+            passed_over.append(source)
+    if not targets:
+        raise _nothing_to_search(where, columns, passed_over, known)
+    also, keep = (tuple(map(Place.parse, each)) for each in lines)
+    if both := {*also} & {*keep}:
+        raise UsageError(f"{min(map(str, both))} is named by --also and by --keep.")
+    return Request(targets, passed_over, unknown, tuple(map(as_text, where)), also, keep, by)
+
+
+def _called(name: str, known: list[Column]) -> list[Column]:
+    spellings = names_of(name, known)
+    return [column for column in known if fold(column.name) in spellings]
+
+
+def _sought(name: str, value: str, known: list[Column], by: Signature) -> Sought:
+    columns, spellings = _called(name, known), names_of(name, known)
+    if columns[0].origin:
+        where = "name, which is never erased" if columns[0].origin == "path" else "preamble"
+        raise UsageError(f"{name} comes from each file's {where}. `landing purge` removes whole deliveries.")
+    if any(fold(value) == fold(marker) for column in columns for marker in column.null_markers):
+        raise UsageError(f"That value is one of the `null_markers` of {name}, so it would match strangers.")
+    if columns[0].kind not in ("string", "json", "native") and not _is_valid(columns, value):
+        raise UsageError(f"That value is no {columns[0].type}, as {name} is. Write it as in a manifest's `allowed`.")
+    keys = spellings | {fold(column.path.rpartition(".")[2]) for column in columns if column.path}
+    sought = Sought(columns[0], spellings, keys, value)
+    if (sought.is_distinctive or "@" in value) and any(sought.text in fold(text) for text in by[:2]):
+        raise UsageError(
+            "--by and --reason are kept for good, so they must not hold the value. Name the request instead."
+        )
+    return sought
+
+
+def _is_valid(columns: list[Column], value: str) -> bool:
+    for column in columns:
+        with suppress(ValueError):
+            column.value(value)
+            return True
+    return False
+
+
+def _nothing_to_search(
+    where: Mapping[str, str], columns: Mapping[str, list[Column]], passed_over: list[str], known: Manifests
+) -> Exception:
+    if passed_over:
+        return UsageError(
+            f"No source has {names([*where])} as a sensitive string, and a number or a code may mean someone else in "
+            f"each. Name the sources to erase from, out of {names(passed_over)}."
+        )
+    if known.errors:
+        return next(iter(known.errors.values()))
+    every = [column for each in columns.values() for column in each]
+    lacking = [name for name in where if not names_of(name, every)]
+    return no_such_column(lacking[0], every) if lacking else UsageError("No source has all of these columns.")
+
+
+def place_of(delivery: Delivery, line: int, versions: int) -> Place:
+    """Return a line as it has to be named, given how many versions its file has."""
+    return Place(delivery.id.file, delivery.id.version if versions > 1 else None, line)
