@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from landing.doctor.checks import Check, Finding, attempt, scratch_key
+from landing.doctor.erasing import judge_copies, judge_permissions
 from landing.doctor.lifecycle import judge_lifecycle
 from landing.layout import META, RETAINED, STAGING, never_written
 from landing.storage import Store
@@ -22,6 +23,8 @@ def examine_bucket(lake: Store, *, writable: bool) -> Iterator[Check]:
     yield attempt("object_lock", lambda: _object_lock(lake), "skip")
     yield attempt("encryption", lambda: _encryption(lake), "skip")
     yield attempt("lifecycle", lambda: _lifecycle(lake), "skip")
+    yield attempt("erasing", lambda: judge_permissions(lake, _has_versions(lake)), "warn")
+    yield attempt("kept_copies", lambda: _kept_copies(lake), "skip")
 
 
 def _configuration(lake: S3Store, operation: str) -> dict[str, Any]:
@@ -102,6 +105,11 @@ def _encryption(lake: S3Store) -> Finding:
         if default := rule.get("ApplyServerSideEncryptionByDefault"):
             return "pass", f"The bucket's default is {default['SSEAlgorithm']}."
     return "warn", "The bucket has no default encryption, and LANDING_S3_SSE is not set."
+
+
+def _kept_copies(lake: S3Store) -> Finding:
+    operations = ("get_bucket_versioning", "get_object_lock_configuration", "get_bucket_replication")
+    return judge_copies(lake, *(_configuration(lake, operation) for operation in operations))
 
 
 def _lifecycle(lake: S3Store) -> Finding:

@@ -33,16 +33,16 @@ def _risks(rule: Rule, lake_prefix: str) -> Iterator[Finding]:
         (expires, _MUST_EXIST, "deletes {}"),
         (archive, _MUST_BE_READABLE, f"archives {{}} in {archive}, where nothing can be read without a restore"),
     ):
-        if applies and (covered := _covered(rule, lake_prefix, folders)):
+        if applies and (hit := covered(rule, lake_prefix, folders)):
             if _needs_tags(rule):  # `landing` tags nothing, but someone else may.
-                yield "warn", f"{name} {effect.format(f'tagged files of {covered}')}. Do not tag the lake's files."
+                yield "warn", f"{name} {effect.format(f'tagged files of {hit}')}. Do not tag the lake's files."
             else:
-                yield "fail", f"{name} {effect.format(f'files of {covered}')}. Keep its filter clear of the lake."
-    if covered := _covered(rule, lake_prefix, RETAINED):
+                yield "fail", f"{name} {effect.format(f'files of {hit}')}. Keep its filter clear of the lake."
+    if hit := covered(rule, lake_prefix, RETAINED):
         if "NoncurrentVersionExpiration" in rule:
-            yield "warn", f"{name} deletes old versions of {covered}, which hold the original after an overwrite."
+            yield "warn", f"{name} deletes old versions of {hit}, which hold the original after an overwrite."
         elif _archive_class(rule.get("NoncurrentVersionTransitions", ())):
-            yield "warn", f"{name} archives old versions of {covered}, which hold the original after an overwrite."
+            yield "warn", f"{name} archives old versions of {hit}, which hold the original after an overwrite."
 
 
 def _archive_class(transitions: Iterable[Rule]) -> str | None:
@@ -50,7 +50,7 @@ def _archive_class(transitions: Iterable[Rule]) -> str | None:
     return next((name for name in classes if name in _CLASSES_THAT_NEED_A_RESTORE), None)
 
 
-def _covered(rule: Rule, lake_prefix: str, folders: Iterable[str]) -> str:
+def covered(rule: Rule, lake_prefix: str, folders: Iterable[str]) -> str:
     """List the folders in which the rule's prefix can match a key."""
     prefix = _prefix(rule)
     return ", ".join(f for f in folders if prefix.startswith(lake_prefix + f) or (lake_prefix + f).startswith(prefix))

@@ -4,6 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from landing.cli.doctor import doctor
+from landing.doctor.erasing import judge_copies
 from landing.doctor.lifecycle import judge_lifecycle
 from landing.storage import open_store, replace
 from tests.s3.proxy import error, without
@@ -43,7 +44,7 @@ def test_a_plain_bucket_works_and_its_gaps_are_warnings(s3):
     bucket = s3.new_bucket()
     ok, statuses, _ = examine(f"s3://{bucket}/inbox", f"s3://{bucket}/lake")
     gaps = {"versioning": "warn", "object_lock": "skip", "encryption": "warn", "lifecycle": "warn"}
-    gaps |= {"list_versions": "skip", "tidy_meta": "pass"}
+    gaps |= {"list_versions": "skip", "tidy_meta": "pass", "erasing": "pass", "kept_copies": "pass"}
     checksums = "pass" if s3.kind == "minio" else "warn"
     assert (ok, statuses) == (True, {"list": "warn", "read": "skip", **WORKS, "checksums": checksums, **gaps})
     assert s3.keys(bucket) == []
@@ -117,7 +118,8 @@ def test_versions_must_be_listable_where_there_are_any(s3, proxy, tmp_path, vers
     denial = error(403, "AccessDenied")
     proxy.choose = lambda request: denial if any(f"?{query}" in request.target for query in denied) else None
     ok, statuses, text = examine(tmp_path, f"s3://{s3.new_bucket(versioned=versioned)}/lake")
-    assert (ok, statuses["list_versions"], "s3:ListBucketVersions" in text) == (status != "fail", status, versioned)
+    assert (ok, statuses["list_versions"], statuses["erasing"]) == (status != "fail", status, "warn")
+    assert "s3:ListBucketVersions" in text
 
 
 @pytest.mark.parametrize(("folder", "failed"), [("staging/", "tidy"), ("meta/", "tidy_meta")])
@@ -146,6 +148,27 @@ def test_each_defect_fails_its_own_check(s3, proxy, tmp_path, fault, operation, 
         [failed],
         True,
     )
+
+
+@pytest.mark.parametrize(
+    ("request_part", "permission"),
+    [("quarantine/doctor-probe?versionId", "s3:DeleteObjectVersion"), ("?legal-hold", "s3:GetObjectLegalHold")],
+)
+def test_a_role_that_cannot_erase_is_only_warned(s3, proxy, tmp_path, request_part, permission):
+    proxy.choose = lambda request: error(403, "AccessDenied") if request_part in request.target else None
+    bucket = s3.new_bucket(locked=True)
+    ok, statuses, text = examine(tmp_path, f"s3://{bucket}/lake")
+    assert (ok, statuses["erasing"], permission in text) == (True, "warn", True)
+    assert [*open_store(f"s3://{bucket}/lake").rewritten("raw/")] == []
+
+
+@pytest.mark.parametrize(("prefix", "is_copied"), [("lake/raw/", True), ("lake/ledger/", False), ("other/", False)])
+def test_settings_that_keep_erased_data_are_named(prefix, is_copied):
+    rule = {"Status": "Enabled", "Filter": {"Prefix": prefix}, "Destination": {"Bucket": "arn:aws:s3:::replica"}}
+    lock = {"ObjectLockConfiguration": {"Rule": {"DefaultRetention": {"Mode": "COMPLIANCE", "Years": 7}}}}
+    lake, replication = open_store("s3://bank/lake"), {"ReplicationConfiguration": {"Rules": [rule]}}
+    status, message = judge_copies(lake, {}, lock, replication)
+    assert (status, "7 years" in message, "raw/ to replica" in message) == ("warn", True, is_copied)
 
 
 def test_a_wrong_bucket(s3):
