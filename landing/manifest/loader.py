@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from landing.errors import ManifestError
+from landing.manifest.column import Column
 from landing.manifest.scalars import Mistake, Place, Section
 from landing.manifest.source import Manifest
 from landing.manifest.strict import strict_mistakes
@@ -69,10 +70,15 @@ def _validate(data: Any, text: str, name: str, lines: dict[Place, int]) -> Manif
     except ValidationError as error:
         found = sorted(_mistakes(error.errors(), data), key=lambda mistake: _line(mistake[0], lines))
         raise ManifestError("\n".join(f"{name} line {_line(at, lines)}{message}" for at, message in found)) from None
-    columns = [c if c.pii is not None else c.model_copy(update={"pii": manifest.pii}) for c in manifest.columns]
-    manifest = manifest.model_copy(update={"columns": tuple(columns)})
+    manifest = manifest.model_copy(update={"columns": tuple(_with_default_pii(c, manifest) for c in manifest.columns)})
     manifest._text, manifest._name, manifest._lines = text, name, lines
     return manifest
+
+
+def _with_default_pii(column: Column, manifest: Manifest) -> Column:
+    if column.pii is not None or (manifest.pii and manifest.is_always_shown(column)):
+        return column
+    return column.model_copy(update={"pii": manifest.pii})
 
 
 class _BadNode(yaml.MarkedYAMLError):

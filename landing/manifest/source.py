@@ -138,6 +138,10 @@ class Manifest(Section):
         """The columns that a reader finds in each record."""
         return tuple(column for column in self.columns if column.origin is None)
 
+    def is_always_shown(self, column: Column) -> bool:
+        """Return whether the column's values are in file names or business dates, which every view shows."""
+        return column.origin == "path" or column.name == self.business_date
+
     def column(self, name: str) -> Column:
         return next(column for column in self.columns if column.name == name)
 

@@ -17,8 +17,22 @@ _ANY_TEXT = "\0"
 
 def strict_mistakes(manifest: Manifest) -> Iterator[str]:
     """Yield a message, with its file and line, for each key that is valid but cannot do what its author meant."""
-    for check in (_encoding_of_the_machine, _control_hides_every_file):
+    for check in (_encoding_of_the_machine, _control_hides_every_file, _personal_but_always_shown):
         yield from check(manifest)
+
+
+def _personal_but_always_shown(manifest: Manifest) -> Iterator[str]:
+    for index, column in enumerate(manifest.columns):
+        if column.pii and manifest.is_always_shown(column):
+            what, remedy = (
+                ("file names", "have the supplier keep personal data out of the names")
+                if column.origin == "path"
+                else ("business dates", "choose another `business_date`")
+            )
+            yield (
+                f"{manifest.place('columns', index, 'pii')}, column {column.name}, pii: {what} are shown everywhere "
+                f"and never erased, so `pii: true` cannot protect this column. Remove it, or {remedy}."
+            )
 
 
 def _encoding_of_the_machine(manifest: Manifest) -> Iterator[str]:

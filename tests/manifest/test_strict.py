@@ -58,3 +58,16 @@ def test_the_remedy_for_a_json_control_file_beside_json_loads(site):
     keys = {"files": "feed/*.json", "control": "{stem}.json.json", "format": {"type": "jsonl"}}
     assert site.load([col("id", "int")], '{"id": 1}\n', "a.json", **keys).status == "accepted"
     assert site.statuses() == [("a.json", 1, "accepted")]
+
+
+@pytest.mark.parametrize(
+    ("origin", "keys"), [({"from": "path"}, {"files": "feed/{day}.csv"}), ({}, {"business_date": "day"})]
+)
+def test_what_is_always_shown_cannot_be_personal(tmp_path, origin, keys):
+    path = tmp_path / "feed.yaml"
+    path.write_text(manifest_text([col("day", "date", **origin), col("id")], pii=True, **keys))
+    assert [column.pii for column in read_manifest(path).columns] == [None, True]
+    path.write_text(manifest_text([col("day", "date", pii=True, **origin), col("id")], **keys))
+    with pytest.raises(ManifestError, match=r"column day, pii: .* never erased"):
+        read_manifest(path)
+    assert parse_manifest(path.read_text()).column("day").pii
