@@ -10,9 +10,13 @@ from datetime import date
 from pathlib import Path
 from typing import BinaryIO
 
+import msgspec
+from msgspec.structs import replace
+
 from landing import layout
 from landing.errors import UsageError
-from landing.ledger import Damaged, Delivery, Judged, Ledger, RawCopy, log
+from landing.ledger import Damaged, Delivery, Judged, Ledger, RawCopy, Record, log
+from landing.ledger.records import Formatted
 from landing.manifest import Manifest, Manifests
 from landing.raw.control_check import controls_of
 from landing.raw.store import verified_raw
@@ -46,12 +50,22 @@ def write_evidence(
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as scratch:
         packer = _Packer(ledger, Path(scratch, "bag"))
-        packer.add_deliveries(deliveries, packer.add_ledger(deliveries))
+        packer.add_deliveries(deliveries, packer.add_ledger(source, deliveries))
         for form in ("html", "json"):
-            packer.add_text(f"report.{form}", render(ledger, known, form, since, until))
+            packer.add_text(f"report.{form}", render(ledger, known, form, since, until, names_others=False))
         packer.close(f"Deliveries of {source}, {since or 'from the first'} to {until or 'the last'}")
         packer.root.rename(out)
     return Bag(out, len(deliveries), len(packer.payload), packer.size_bytes, ledger.head)
+
+
+def _excerpt(record: Record, source: str) -> Record:
+    """Return a record without what it says of other sources."""
+    return replace(
+        record,
+        events=tuple(event for event in record.events if isinstance(event, Formatted) or event.source == source),
+        outputs=tuple(output for output in record.outputs if output.source == source),
+        owed=tuple(key for key in record.owed if layout.source_of(key) == source),
+    )
 
 
 class _Packer:
@@ -64,22 +78,32 @@ class _Packer:
     def size_bytes(self) -> int:
         return sum(content.size_bytes for content in self.payload.values())
 
-    def add_ledger(self, deliveries: list[Delivery]) -> list[Manifest]:
-        """Add every record, since only the unbroken chain ties deliveries to the head. Return the manifests used."""
+    def add_ledger(self, source: str, deliveries: list[Delivery]) -> list[Manifest]:
+        """Add the source's records, and the digests that lead from them to the head. Return the manifests used."""
         ledger, wanted, previous = self._ledger, {delivery.id for delivery in deliveries}, ""
-        used = set()
+        used, chain = set(), []
         for number in range(1, ledger.number + 1):
             record, digest = log.read_record(ledger.store, number)
             if record.previous != previous:
                 raise Damaged(layout.record_key(number), "does not follow from the record before it")
-            self._add_key(layout.record_key(number))
-            used |= {
-                (e.delivery.source, e.manifest) for e in record.events if isinstance(e, Judged) and e.delivery in wanted
-            }
+            chain.append({"number": number, "sha256": digest, "previous": previous} | self._add_record(record, source))
+            used |= {e.manifest for e in record.events if isinstance(e, Judged) and e.delivery in wanted}
             previous = digest
-        for source, seal in used:
+        if previous != ledger.head:
+            raise Damaged(layout.record_key(ledger.number), "has been changed")
+        self.add_text("ledger/chain.jsonl", "".join(f"{json.dumps(link)}\n" for link in chain))
+        for seal in used:
             self.add_text(layout.manifest_key(source, seal), ledger.manifests.get(source, seal).text)
-        return [ledger.manifests.get(source, seal) for source, seal in used]
+        return [ledger.manifests.get(source, seal) for seal in used]
+
+    def _add_record(self, record: Record, source: str) -> dict[str, str]:
+        """Add as much of a record as is about the source, and return where that is."""
+        if (excerpt := _excerpt(record, source)) == record:
+            return {"record": self._add_key(layout.record_key(record.number))}
+        if source not in record.sources:
+            return {}
+        line = msgspec.json.encode(excerpt) + b"\n"
+        return {"excerpt": self._add(f"ledger/excerpts/{record.number:012}.json", io.BytesIO(line))}
 
     def add_deliveries(self, deliveries: list[Delivery], manifests: list[Manifest]) -> None:
         index = []
