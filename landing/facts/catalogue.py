@@ -150,10 +150,10 @@ DELIVERY_FACTS: tuple[FactSpec[FactInput], ...] = (
     FactSpec("lineage", "Every row leads back to its line in the raw copy.", rows.lineage, _once_read),
     FactSpec(
         "pii_intact",
-        "Personal data did not arrive masked.",
+        "Personal data arrived whole, or masked where that is agreed.",
         _adjustable(meaning.pii_intact),
         _once_read,
-        meaning.unmasked_personal_columns,
+        meaning.declares_masking,
     ),
     FactSpec(
         "null_semantics",

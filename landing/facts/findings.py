@@ -44,6 +44,8 @@ class Findings:
     """By column and value: marker-like text and placeholder dates. The keys hold cell values."""
     masked: set[str] = field(default_factory=set)
     unmasked: set[str] = field(default_factory=set)
+    clear: dict[str, FirstOccurrence] = field(default_factory=dict)
+    """By `masked: true` column, the values that are in the clear. It has no message."""
     totals: dict[str, Fraction] = field(default_factory=dict)
     latest_day: date | None = None
     """Of the `business_date` column, among the good rows."""
@@ -70,6 +72,8 @@ class Findings:
             note(self.faults, fault, occurrence)
         for lookalike, occurrence in later.lookalikes.items():
             note(self.lookalikes, lookalike, occurrence)
+        for column, occurrence in later.clear.items():
+            note(self.clear, column, occurrence)
         for kind, doubt in later.doubts.items():
             self.doubts.setdefault(kind, doubt)
         for kind, evidence in later.evidence.items():

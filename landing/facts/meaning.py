@@ -11,18 +11,36 @@ from landing.ledger import Fact, Gap
 from landing.manifest import Column, Manifest
 
 
-def unmasked_personal_columns(manifest: Manifest) -> list[str]:
-    return [column.name for column in manifest.columns if column.pii and not column.masked]
+def can_show_a_mask(column: Column) -> bool:
+    """Return whether a column is agreed to be masked, and has a type whose values tell if they are."""
+    return column.masked and column.kind in ("string", "int")
+
+
+def declares_masking(manifest: Manifest) -> bool:
+    """Return whether the manifest says of some column that it arrives masked, or that it arrives whole."""
+    return any(can_show_a_mask(column) or (column.pii and not column.masked) for column in manifest.columns)
 
 
 def pii_intact(delivery: FactInput) -> Fact:
-    personal, findings = unmasked_personal_columns(delivery.manifest), delivery.read.findings
+    columns, findings = delivery.manifest.columns, delivery.read.findings
+    whole = [column.name for column in columns if column.pii and not column.masked]
+    faults = [
+        f"line {seen.line}, {name}: a value is in the clear, though the column says `masked: true` "
+        f"({count(seen.count, 'cell')}). Ask the supplier for the masked export, and remove this one with "
+        "`landing purge`. If these are pseudonyms that look like real values, remove `masked`."
+        for name, seen in findings.clear.items()
+    ]
+    if not delivery.read.partial and (
+        masked := [name for name in whole if name in findings.masked - findings.unmasked]
+    ):
+        remedy = "Ask the supplier for the unmasked export, or say `masked: true` if that is what was agreed."
+        faults.append(f"Every value of {wording.names(masked)} is masked. {remedy}")
+    if faults:
+        return Fact.held("pii_intact", wording.lines(faults))
     if delivery.read.partial:
         return Fact.skipped("pii_intact", "Not reached.")
-    if masked := [name for name in personal if name in findings.masked - findings.unmasked]:
-        remedy = "Ask the supplier for the unmasked export, or say `masked: true` if that is what was agreed."
-        return Fact.held("pii_intact", f"Every value of {wording.names(masked)} is masked. {remedy}")
-    return Fact.passed("pii_intact", f"Not masked: {wording.names(personal)}.")
+    found = {"Not masked": whole, "Masked, as agreed": [column.name for column in columns if can_show_a_mask(column)]}
+    return Fact.passed("pii_intact", " ".join(f"{how}: {wording.names(each)}." for how, each in found.items() if each))
 
 
 def null_semantics(delivery: FactInput) -> Fact:

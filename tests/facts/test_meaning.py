@@ -49,9 +49,20 @@ def test_gaps_are_counted_and_a_sensitive_lookalike_shows_only_its_shape(site):
         ({"pii": True}, ["****1234"] * 40 + ["4111111111111111"], "pass"),
         ({"pii": True}, ["", ""], "pass"),
         ({"pii": True}, ["DEUTDEFFXXX"], "pass"),
-        ({"pii": True, "masked": True}, ["****1234"], "skip"),
+        ({"pii": True, "masked": True}, ["****1234"], "pass"),
         ({}, ["****1234"], "skip"),
     ],
 )
 def test_a_personal_column_must_not_be_all_masked(site, keys, cells, status):
     assert judge(site, "pii_intact", col("v", **keys), *cells).status == status
+
+
+@pytest.mark.parametrize("keys", [{}, {"pii": False}, {"type": "int"}])
+def test_one_clear_value_among_masked_ones_fails_without_being_quoted(site, keys):
+    hidden = ["1234", ""] if "type" in keys else ["****1234", "", "N/A", "withheld by law"]
+    column = col("v", masked=True, null_markers={"withheld by law": "Not sent."}, **keys)
+    cells = [*hidden * 1000, "9999000000000004", *hidden]
+    fact = judge(site, "pii_intact", column, *cells)
+    assert (fact.status, "9999" in fact.message) == ("fail", False)
+    assert fact.message.startswith(f"line {len(hidden) * 1000 + 2}, v: ")
+    assert "(1 cell)" in fact.message
