@@ -174,12 +174,18 @@ class Column(Section):
         try:
             for spelling in self.formats:
                 check_spelling(spelling, self.kind)
-            for key in ("allowed", "forbidden", "min", "max"):
-                given = getattr(self, key)
-                for text in [given] if isinstance(given, str) else given or ():
+            for key in ("min", "max"):
+                if text := getattr(self, key):
                     self.value(text)
         except ValueError as error:
             raise Mistake(str(error), key) from None
+        for key in ("allowed", "forbidden"):
+            for index, text in enumerate(getattr(self, key) or ()):
+                try:
+                    self.value(text)
+                except ValueError as error:
+                    cause = str(error).replace(repr(text), f"entry {index + 1}", 1) if self.sensitive else str(error)
+                    raise Mistake(cause, key, index) from None
 
 
 def _shape(character: str) -> str:

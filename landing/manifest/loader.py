@@ -124,9 +124,12 @@ def _line(at: Place, lines: dict[Place, int]) -> int:
 
 def _mistakes(errors: list[ErrorDetails], data: Any) -> Iterator[tuple[Place, str]]:
     misspelt = {(*e["loc"][:-1], _nearest(e["loc"])) for e in errors if e["type"] == "extra_forbidden"}
+    without_brackets = {e["loc"][:-1] for e in errors if e["type"] == "tuple_type"}
     for error in errors:
         at, kind = error["loc"], error["type"]
         if kind == "extra_forbidden":
+            if at[:-1] in without_brackets and error["input"] == "":  # The rest of that list, which may be sensitive.
+                continue
             if not re.fullmatch(
                 r"\d+ *\)", str(at[-1])
             ):  # The rest of an unquoted decimal(12,2), which `type` explains.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import MAXYEAR, date
 from typing import Annotated
 
-from pydantic import PlainValidator
+from pydantic import PlainSerializer, PlainValidator
 
 SPELLING = "^(0*[1-9][0-9]{0,8}) *(d|mo|y|days?|months?|years?)$"
 _UNITS = {"d": "d", "m": "mo", "y": "y"}
@@ -41,4 +41,4 @@ def _retention(text: object) -> Retention:
     return Retention(int(found[1]), _UNITS[found[2][0]])
 
 
-Retain = Annotated[Retention, PlainValidator(_retention, json_schema_input_type=str)]
+Retain = Annotated[Retention, PlainValidator(_retention, json_schema_input_type=str), PlainSerializer(str)]

@@ -1,19 +1,20 @@
 """How each source's manifest changed from one use to the next, key by key and in the words that were written."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Any
 
 import yaml
 
-from landing.facts.wording import names
+from landing.facts.wording import count, names
 from landing.ledger import Ledger
 from landing.manifest import Manifest
+from landing.manifest.sensitive import names_values, newly_sensitive, sensitive_names, shown_sql
 from landing.report.history import History, Json
 from landing.storage import sha256
 
 
-def manifest_changes(ledger: Ledger, today: Manifest, history: History) -> list[Json]:
+def manifest_changes(ledger: Ledger, today: Manifest, history: History, *, is_stand_in: bool) -> list[Json]:
     """Oldest first. An edit that no delivery has been judged under comes last, with no time."""
     source = today.source
     uses: list[tuple[datetime | None, Manifest]]
@@ -26,20 +27,34 @@ def manifest_changes(ledger: Ledger, today: Manifest, history: History) -> list[
             "first_used_at": at and at.isoformat(),
             "schema_version": manifest.version,
             "manifest_sha256": sha256(manifest.text.encode()),
-            "changes": _compare(uses[index - 1][1], manifest) if index else [],
+            "changes": _compare(uses[index - 1][1], manifest, None if is_stand_in else today) if index else [],
         }
         for index, (at, manifest) in enumerate(uses)
     ]
 
 
-def _compare(old: Manifest, new: Manifest) -> list[str]:
+def _compare(old: Manifest, new: Manifest, today: Manifest | None) -> list[str]:
+    sensitive = {name for each in (old, new) for name in sensitive_names(each) | newly_sensitive(each, today)}
     before, after = (yaml.load(manifest.text, yaml.BaseLoader) for manifest in (old, new))
     old_columns, new_columns = ({column["name"]: column for column in keys.pop("columns")} for keys in (before, after))
-    changes = [*_changed_keys(before, after, ""), *_changed_columns(old_columns, new_columns)]
+    changes = [
+        *_changed_rules(before, after, sensitive),
+        *_changed_keys(before, after, ""),
+        *_changed_columns(old_columns, new_columns, sensitive),
+    ]
     return changes or ["Only comments or layout changed."]
 
 
-def _changed_columns(old: dict[str, Json], new: dict[str, Json]) -> Iterator[str]:
+def _changed_rules(old: Json, new: Json, sensitive: Collection[str]) -> Iterator[str]:
+    """Take sensitive values out of both sides' rules, and tell of a change that would then not show."""
+    differed = old.get("rules") != new.get("rules")
+    for rule in (*old.get("rules", ()), *new.get("rules", ())):
+        rule["sql"] = shown_sql(rule["sql"], sensitive)
+    if differed and old.get("rules") == new.get("rules"):
+        yield "rules: values of a sensitive column changed"
+
+
+def _changed_columns(old: dict[str, Json], new: dict[str, Json], sensitive: Collection[str]) -> Iterator[str]:
     if added := [name for name in new if name not in old]:
         yield f"Columns added: {names(added)}"
     if removed := [name for name in old if name not in new]:
@@ -48,7 +63,20 @@ def _changed_columns(old: dict[str, Json], new: dict[str, Json]) -> Iterator[str
     if kept != [name for name in old if name in new]:
         yield "The columns are in another order."
     for name in kept:
-        yield from _changed_keys(old[name], new[name], f"Column {name}, ")
+        sides = old[name], new[name]
+        keys = (key for side in sides for key, given in side.items() if name in sensitive and names_values(key, given))
+        for key in [*dict.fromkeys(keys)]:
+            before, after = (side.pop(key, None) for side in sides)
+            if before != after:
+                yield f"Column {name}, {key}: {_unquoted_change(before, after)} (not shown: the column is sensitive)"
+        yield from _changed_keys(*sides, f"Column {name}, ")
+
+
+def _unquoted_change(before: Any, after: Any) -> str:
+    if isinstance(before or after, str):
+        return "changed" if before and after else "set" if after else "removed"
+    was, now = set(before or ()), set(after or ())
+    return f"{count(len(now - was), 'value')} added and {len(was - now):,} removed, which leaves {len(now):,}"
 
 
 def _changed_keys(old: Json, new: Json, place: str) -> Iterator[str]:

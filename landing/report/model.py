@@ -43,7 +43,7 @@ def build_model(ledger: Ledger, known: Manifests, period: Period) -> Json:
         "warnings": warnings,
         "open_questions": questions,
         "decisions": _decisions(ledger, history, period),
-        "manifest_changes": _changes(ledger, manifests, history, listed, period),
+        "manifest_changes": _changes(ledger, known, history, listed, period),
         **_about(ledger, manifests, period),
     }
 
@@ -128,12 +128,14 @@ def _decisions(ledger: Ledger, history: History, period: Period) -> list[Json]:
     ]
 
 
-def _changes(
-    ledger: Ledger, manifests: Mapping[str, Manifest], history: History, listed: Sequence[Json], period: Period
-) -> list[Json]:
+def _changes(ledger: Ledger, known: Manifests, history: History, listed: Sequence[Json], period: Period) -> list[Json]:
     """The manifests that came into use in the period or judged one of its deliveries, then edits not yet used."""
     seals = {delivery["manifest_sha256"] for delivery in listed}
-    changes = [change for manifest in manifests.values() for change in manifest_changes(ledger, manifest, history)]
+    changes = [
+        change
+        for source, manifest in sorted(known.manifests.items())
+        for change in manifest_changes(ledger, manifest, history, is_stand_in=source in known.unread)
+    ]
     used = sorted((c for c in changes if c["first_used_at"]), key=lambda c: datetime.fromisoformat(c["first_used_at"]))
     bearing = [c for c in used if _day(c["first_used_at"]) in period or c["manifest_sha256"] in seals]
     return bearing + [change for change in changes if not change["first_used_at"]]

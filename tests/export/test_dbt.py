@@ -86,12 +86,12 @@ def awkward_lake(root):
     site = Site(root / "it's [a] $lake {{x}} k=v")
     day = datetime.now(UTC).date()
     odd = [col(NAME, allowed=ALLOWED, description=TEXT, null_markers={"n/a": TEXT}, max_length=60, unique=True)]
-    site.manifest(odd, "odd", format={"type": "jsonl"}, description=TEXT, owner=TEXT, freshness="90m")
+    site.manifest(odd, "odd", pii=False, format={"type": "jsonl"}, description=TEXT, owner=TEXT, freshness="90m")
     site.put("".join(json.dumps({NAME: value}) + "\n" for value in [*ALLOWED, "", "", "n/a", "n/a"]), source="odd")
 
     jinja = [col(TEXT, forbidden=[TEXT], pattern=r"{{ 1 / 0 }}|{% if|\{#", null_markers={"{{ gap }}": "Not known."})]
     rule = {"name": "text", "sql": f"{identifier(TEXT)} <> '{{% if'"}
-    site.manifest(jinja, "jinja", format={"type": "jsonl"}, rules=[rule], severity={"constraints": "warn"})
+    site.manifest(jinja, "jinja", pii=False, format={"type": "jsonl"}, rules=[rule], severity={"constraints": "warn"})
     cells = [TEXT, "{{ 1 / 0 }}", "{% if", "{#", "{{ gap }}"]
     site.put("".join(json.dumps({TEXT: cell}) + "\n" for cell in cells), source="jinja")
 
@@ -117,7 +117,7 @@ def awkward_lake(root):
         {"name": "whole", "sql": "count(*) > 0", "aggregate": True},
     ]
     lowered = {"constraints": "warn", "freshness": "warn"}
-    site.manifest(soft, "soft", rules=rules, severity=lowered, freshness={"within": "1h", "column": "at"})
+    site.manifest(soft, "soft", pii=False, rules=rules, severity=lowered, freshness={"within": "1h", "column": "at"})
     rows = ["1,aa,0,2026-03-01 12:00,1.50,", "1,,NaN,2026-03-01 12:01,2,x", "9,b,,2200-01-01 00:00,,", "2,aaa,,,,"]
     site.put("id,text,ratio,at,fee,code\n" + "\n".join(rows) + "\n", source="soft")
 

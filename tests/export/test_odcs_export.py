@@ -17,6 +17,7 @@ from landing.export.odcs import import_contract, to_contract
 from landing.manifest import Column, Manifest, parse_manifest, read_manifests
 from landing.manifest.loader import read_manifest
 from landing.manifest.scalars import Section
+from landing.manifest.sensitive import for_export
 from tests.manifests import col, manifest
 from tests.test_docs import ROOT
 
@@ -30,6 +31,7 @@ EVERY_KEY = [
 source: 1-feed
 version: 02.1.0
 owner: NO
+retain: 7 years
 description: "null"
 files: "./feed/F_{day}_{run}.csv"
 pii: yes
@@ -71,15 +73,15 @@ eras:
 open_questions: ["Why?"]
 columns:
   - {name: day, type: date, from: path, formats: ["%Y%m%d"], pii: false, min: 2026-01-01, forbidden: [1900-01-01]}
-  - {name: branch, from: preamble, allowed: [NO, "007", "1e3", "", "~"], references: other.a b}
+  - {name: branch, from: preamble, pii: false, allowed: [NO, "007", "1e3", "", "~"], references: other.a b}
   - {name: id, description: The id., aliases: [ID no], nullable: false, unique: true, masked: true, pattern: "a|b",
      min_length: 1, max_length: 9, empty_means: None., null_markers: {n/a: Not asked.}, min_complete: 99.90%}
-  - {name: n, type: int, optional: true, nullable: false, min: 007, allowed: [+7, 8], negative: brackets,
+  - {name: n, type: int, pii: false, optional: true, nullable: false, min: 007, allowed: [+7, 8], negative: brackets,
      references: 1-feed.n}
   - {name: fee, type: "decimal( 38, 20)", implied_scale: 2, min: 0.50, max: 1.00000000000000000001}
-  - {name: ratio, type: float, min: -inf, max: 1e20, allowed: [nan, 1]}
+  - {name: ratio, type: float, pii: false, min: -inf, max: 1e20, allowed: [nan, 1]}
   - {name: at, type: timestamp, timezone: Europe/Berlin, formats: ["%d.%m.%Y %H:%M", epoch_s], max: 2030-01-01 00:00}
-  - {name: ok, type: bool, true_values: [J], false_values: [N], allowed: [TRUE]}
+  - {name: ok, type: bool, pii: false, true_values: [J], false_values: [N], allowed: [TRUE]}
 """,
     "{source: b, files: b, format: {type: jsonl, tombstones: keep}, columns: [{name: a, type: json, path: x.y}]}",
     "{source: c, files: c, format: {type: fixed}, rows: {}, columns: [{name: a, type: time(9), width: 8}]}",
@@ -105,7 +107,7 @@ def assert_there_and_back(original, validate=True):
     if validate:
         STANDARD.validate(yaml.safe_load(contract))
     back, not_carried = imported(contract)
-    assert (back.model_dump(), not_carried) == (original.model_dump(), [])
+    assert (back.model_dump(), not_carried) == (for_export(original).model_dump(), [])
     assert back.format.model_fields_set - {"type"} == original.format.model_fields_set - {"type"}  # It settles doubts.
 
 

@@ -60,7 +60,7 @@ def test_columns_take_the_manifests_pii_unless_they_say_otherwise():
         (TOP + "columns:\n  - {name: _Source}\n", "bronze adds"),
         (TOP + "columns:\n  - {name: a, type: date, timezone: UTC}\n", "this is for timestamp columns"),
         (TOP + "columns:\n  - {name: a, type: timestamp, timezone: Berlin}\n", "not a time zone"),
-        (TOP + "columns:\n  - {name: a, type: int, allowed: [1.5]}\n", "column a, allowed: '1.5' is not a value"),
+        (TOP + "columns:\n  - {name: a, type: int, allowed: [1.5]}\n", "column a, allowed: entry 1 is not a value"),
         (TOP + "columns:\n  - {name: a, type: int, null_markers: [n/a]}\n", "each marker with its meaning"),
         (TOP + "columns: &loop [*loop]\n", "nested too deeply"),
         ("- a list\n", "write keys and values"),

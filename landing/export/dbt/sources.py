@@ -13,6 +13,7 @@ from landing.export.dbt.quoting import identifier, jinja, literal, no_rows, sql_
 from landing.export.yaml_text import dump
 from landing.ledger import Ledger
 from landing.manifest import Column, Manifest
+from landing.manifest.sensitive import for_export
 
 Yaml = dict[str, Any]
 
@@ -41,7 +42,7 @@ def sources(ledger: Ledger, manifests: Mapping[str, Manifest]) -> Sources:
     empty = [source for source, folder in folders.items() if not any(ledger.source(source).files(folder))]
     names: set[str] = set()
     tables = []
-    for manifest in manifests.values():
+    for manifest in map(for_export, manifests.values()):
         tests: dict[str | None, list[Yaml]] = {}
         for check in checks(manifest, manifests):
             name = _new_name([manifest.source, check.column, check.key], names)

@@ -15,6 +15,7 @@ from landing.export.odcs.types import LOGICAL_TYPES
 from landing.export.yaml_text import dump
 from landing.manifest import Column, Manifest
 from landing.manifest.checks import Rule
+from landing.manifest.sensitive import for_export
 from landing.manifest.types import TIMES
 
 Yaml = dict[str, Any]
@@ -24,6 +25,7 @@ _ID = "[A-Za-z0-9_-]+"
 
 
 def to_contract(manifest: Manifest) -> str:
+    manifest = for_export(manifest)
     written = _as_written(manifest)
     columns, rules = written.pop("columns"), written.pop("rules", [])
     contract = _contract(manifest)

@@ -11,6 +11,7 @@ from landing.facts.soft.sql import SQL_DECIMAL_DIGITS, Database, SqlFailed, for_
 from landing.facts.wording import names
 from landing.manifest import Manifest
 from landing.manifest.checks import Rule
+from landing.manifest.sensitive import sensitive_names, shown_sql
 
 
 def _for_rules(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -57,7 +58,8 @@ class Rules(Check):
                 yield Offence(f"{message} Make its SQL safe for any value, for example with try_cast.", 0, blocks)
 
     def _of_rule(self, rule: Rule, note: Note, blocks: bool | None) -> Iterator[Offence]:
-        database, message = self.batch.database, f"{rule.name} is false: {' '.join(rule.sql.split())}"
+        sql = shown_sql(rule.sql, sensitive_names(self.manifest))
+        database, message = self.batch.database, f"{rule.name} is false: {' '.join(sql.split())}"
         broken = f"from {_query(database, rule)} where not holds"
         if not rule.aggregate:
             rows = database.read(f"select line, ? as message {broken} order by line", message)
@@ -83,17 +85,21 @@ def unusable_rules(manifest: Manifest, no_rows: pa.Table) -> Iterator[str]:
                 kind = database.run(f"describe select holds from {_query(database, rule)}")[0][1]
                 database.run(f"from {_query(database, rule)}")
             except SqlFailed as error:
-                yield f"{place}: {_remedy(str(error), rule)}"
+                is_sensitive = shown_sql(rule.sql, sensitive_names(manifest)) != rule.sql
+                yield f"{place}: {_remedy(error, rule, is_sensitive)}"
             else:
                 if kind != "BOOLEAN":
                     yield f"{place}: this gives {kind}, and a rule must be true or false."
 
 
-def _remedy(error: str, rule: Rule) -> str:
+def _remedy(failure: SqlFailed, rule: Rule, is_sensitive: bool) -> str:
+    error = str(failure)
     if "GROUP BY" in error:
         if rule.aggregate:
             return "with `aggregate: true`, every column must be inside a function such as sum()."
         return "a rule over the whole delivery needs `aggregate: true`."
     if unknown := re.search('Referenced column "(.+?)" not found', error):
         return f"there is no column {unknown[1]}. Text goes in single quotes, and an odd name in double ones."
+    if is_sensitive:
+        return f"it cannot be run ({failure.kind} error). For DuckDB's own words, try it without its quoted values."
     return error.partition("\n")[0]

@@ -1,0 +1,72 @@
+"""The values that a manifest itself names. They are as sensitive as their column, wherever the manifest is retold."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
+
+import yaml
+
+from landing.manifest.column import Column, fold
+from landing.manifest.loader import parse_manifest
+from landing.manifest.source import Manifest
+
+_LITERAL = re.compile(
+    r"""("(?:[^"]|"")*"|'[ -&(-~]{0,2}'(?!'))|'(?:[^']|'')+'|\$(\w*)\$.*?\$\2\$|\b[0-9]{7,}\b""", re.DOTALL
+)
+"""In SQL, a text or a long number. The first group is what stays: a quoted name, or a code as short as 'd'."""
+_PATTERN_SYNTAX = r"\[(?:\[:\w+:\]|\\.|[^\]])*\]|\\[pP]?\{[^}]*\}|\{[0-9,]*\}|\\[A-Za-z]|\(\?[^):>]*"
+
+
+def sensitive_names(manifest: Manifest) -> set[str]:
+    return {column.name for column in manifest.columns if column.sensitive}
+
+
+def newly_sensitive(then: Manifest, today: Manifest | None) -> set[str]:
+    """Return the columns that said `pii: false` then, and of which today's manifest does not say so under any name.
+
+    With no manifest today that is all of them, because nothing shows what the missing one said.
+    """
+    columns = today.columns if today else ()
+    public = {name for column in columns if not column.sensitive for name in _names(column)}
+    private = {name for column in columns if column.sensitive for name in _names(column)}
+    return {c.name for c in then.columns if not c.sensitive and (_names(c) & private or not _names(c) & public)}
+
+
+def _names(column: Column) -> set[str]:
+    return {fold(name) for name in (column.name, *column.aliases)}
+
+
+def mentions(text: str, names: Iterable[str]) -> bool:
+    return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.IGNORECASE) for name in names)
+
+
+def names_values(key: str, given: object) -> bool:
+    """Return whether this key of a column holds values. A pattern does if it spells three characters in a row."""
+    if key == "pattern":
+        return re.search(r"\w{3}", re.sub(_PATTERN_SYNTAX, " ", str(given))) is not None
+    return key in ("allowed", "forbidden")
+
+
+def shown_sql(sql: str, sensitive: Collection[str]) -> str:
+    """Return a rule's SQL, without its texts and long numbers if it is about a sensitive column."""
+    return _LITERAL.sub(lambda found: found[1] or "…", sql) if mentions(sql.replace('""', '"'), sensitive) else sql
+
+
+def for_export(manifest: Manifest) -> Manifest:
+    """Return the manifest without what names values of sensitive columns. An open question tells of each omission."""
+    keys = yaml.load(manifest.text, yaml.BaseLoader)
+    if not (removed := [*_remove_values(keys, sensitive_names(manifest))]):
+        return manifest
+    note = f"To keep sensitive values out, this export lacks {', '.join(removed)}. See the original manifest."
+    keys["open_questions"] = [*manifest.open_questions, note]
+    return parse_manifest(yaml.safe_dump(keys, sort_keys=False))
+
+
+def _remove_values(keys: dict[str, Any], sensitive: Collection[str]) -> Iterator[str]:
+    for column in (column for column in keys["columns"] if column["name"] in sensitive):
+        for key in [key for key, given in column.items() if names_values(key, given)]:
+            del column[key]
+            yield f"`{key}` of {column['name']}"
+    for rule in [rule for rule in keys.get("rules", ()) if shown_sql(rule["sql"], sensitive) != rule["sql"]]:
+        keys["rules"].remove(rule)
+        yield f"the rule {rule['name']}"
