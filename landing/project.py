@@ -314,7 +314,7 @@ class Project:
         with self._writing(ledger, head) as command:
             listing = self._discover(known) if landing else None
             outcome = (run := Run(command, known)).run(sources, listing, loading=loading)
-        outcome.notices += notify(ledger, run.known.manifests, outcome) if loading else ()
+        outcome.notices += notify(ledger, run.known, outcome) if loading else ()
         return (status.with_bad_rows(outcome, ledger, run.known) if show_values else outcome).raise_errors()
 
     def _discover(self, known: Manifests) -> Listing:

@@ -1,23 +1,23 @@
 """Telling other systems. A failure here never fails a load: it is a notice, and the next run tries again."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from landing.errors import StorageError
 from landing.ledger import Ledger
-from landing.manifest import Manifest
+from landing.manifest import Manifests
 from landing.outcome import Outcome
 
 WEBHOOK = "LANDING_ALERT_WEBHOOK"
 
 
-def notify(ledger: Ledger, manifests: Mapping[str, Manifest], outcome: Outcome) -> Iterator[str]:
+def notify(ledger: Ledger, known: Manifests, outcome: Outcome) -> Iterator[str]:
     """Send alerts and lineage events. Yield a notice for each thing that could not be told."""
     try:
         if url := os.environ.get(WEBHOOK, "").strip():
             from landing.notify.alerts import send_alerts
 
-            yield from send_alerts(ledger, manifests, outcome, url)
+            yield from send_alerts(ledger, known, outcome, url)
         if ledger.number and _wants_lineage():
             from landing.notify.lineage import send_lineage
 

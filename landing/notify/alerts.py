@@ -1,7 +1,7 @@
 """One webhook message for each new rejection, missed day or failed source, in the form that Slack takes."""
 
 import html
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -11,9 +11,10 @@ import requests
 
 from landing import layout
 from landing.errors import StorageError
+from landing.facts.privacy import shown_judgement
 from landing.facts.source import missing_days
 from landing.ledger import Delivery, Ledger
-from landing.manifest import Manifest
+from landing.manifest import Manifests
 from landing.outcome import Outcome
 from landing.storage import read_json, replace
 
@@ -21,14 +22,14 @@ TIMEOUT_SECONDS = 10
 _CHARACTERS = 3000
 
 
-def send_alerts(ledger: Ledger, manifests: Mapping[str, Manifest], outcome: Outcome, url: str) -> Iterator[str]:
+def send_alerts(ledger: Ledger, known: Manifests, outcome: Outcome, url: str) -> Iterator[str]:
     """Send what is new, and stop at the first failure, so that a dead webhook costs a run one time-out.
 
     An alert is noted after it is sent, so a crash repeats one and never drops one.
     """
     for source in outcome.sources:
-        manifest, key = manifests[source.source], layout.sent_alerts_key(source.source)
-        alerts, before = _alerts(ledger, manifest, source.error), read_json(ledger.store, key, set[str])
+        manifest, key = known.manifests[source.source], layout.sent_alerts_key(source.source)
+        alerts, before = _alerts(ledger, known, source.source, source.error), read_json(ledger.store, key, set[str])
         sent, failure = before & alerts.keys(), None  # What has closed is forgotten, and so is news if it opens again.
         for name in (name for name in alerts if name not in before):
             owner = f"\nOwner: {manifest.owner}" if manifest.owner else ""
@@ -42,21 +43,21 @@ def send_alerts(ledger: Ledger, manifests: Mapping[str, Manifest], outcome: Outc
             return
 
 
-def _alerts(ledger: Ledger, manifest: Manifest, error: str | None) -> dict[str, Callable[[], str]]:
+def _alerts(ledger: Ledger, known: Manifests, source: str, error: str | None) -> dict[str, Callable[[], str]]:
     """Return, by a lasting name, how to word each thing that is wrong now."""
-    source = manifest.source
+    manifest = known.manifests[source]
     alerts: dict[str, Callable[[], str]] = {"failed": lambda: f"{source} has failed.\n{error}"} if error else {}
     with suppress(StorageError):  # That is the source's error.
         index = ledger.source(source)
         rejected = (delivery for delivery in index.open_deliveries() if delivery.status == "rejected")
-        alerts |= {f"{d.id.version} {d.id.file}": partial(_rejection, ledger, d) for d in rejected}
+        alerts |= {f"{d.id.version} {d.id.file}": partial(_rejection, ledger, known, d) for d in rejected}
         missed = "{} has no accepted delivery for {}. Ask the supplier, or `landing waive` the day.".format
         alerts |= {str(day): partial(missed, source, day) for day in missing_days(index, manifest, ledger.now())}
     return alerts
 
 
-def _rejection(ledger: Ledger, delivery: Delivery) -> str:
-    facts = ledger.judgement(delivery.id, delivery.judged_in).facts
+def _rejection(ledger: Ledger, known: Manifests, delivery: Delivery) -> str:
+    facts = shown_judgement(ledger, known, delivery).facts
     causes = "".join(f"\n{fact.name}: {fact.message}" for fact in facts if fact.status == "fail")
     return f"{delivery.id.source} rejected {delivery.id}.{causes}"
 

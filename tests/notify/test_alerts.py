@@ -59,3 +59,13 @@ def test_a_source_that_fails_is_told_once(site, webhook):
     for _ in range(2):
         site.run()
     assert [("feed has failed" in text, "landing rebuild feed" in text) for text in texts(webhook)] == [(True, True)]
+
+
+def test_a_late_alert_does_not_quote_a_column_whose_manifest_is_gone(site, webhook):
+    webhook.answers = [500]
+    site.manifest(COLUMNS, source="other")
+    site.load([col("id", "int", pii=False)], "id\nZebediah\n")
+    (site.root / "manifests/feed.yaml").unlink()
+    site.run()
+    [text] = texts(webhook)
+    assert ("line 2, id: " in text, "Zebediah" in text) == (True, False)
