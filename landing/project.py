@@ -3,14 +3,14 @@
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from copy import copy
 from datetime import UTC, date, datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from landing.errors import StorageError, UsageError
+from landing.errors import ManifestError, StorageError, UsageError
 from landing.ledger import Ledger
 from landing.manifest import Manifest, Manifests, read_manifests
 from landing.manifest.folder import require_known
@@ -353,7 +353,10 @@ class Project:
                 with command.outcome.isolating(source):
                     restore_lost_files(command, source)
             save_derived_files(command, sources)
-        command.outcome.deliveries = status.describe_deliveries(ledger, map(ledger.delivery, command.handled))
+        today = Manifests()
+        with suppress(ManifestError):  # A lake alone is enough to withdraw or rebuild.
+            today = self.read_manifests()
+        command.outcome.deliveries = status.describe_deliveries(ledger, today, map(ledger.delivery, command.handled))
         command.outcome.head = ledger.head
 
     def _remove(

@@ -77,7 +77,7 @@ class Standing:
     def current(self) -> list[DeliveryOutcome]:
         """The open deliveries and the last accepted one, with their facts."""
         last_accepted = islice(self._index.accepted_after(newest_first=True), 1)
-        return describe_deliveries(self._ledger, [*self._open, *last_accepted])
+        return describe_deliveries(self._ledger, self._known, [*self._open, *last_accepted])
 
     @cached_property
     def digest(self) -> str:

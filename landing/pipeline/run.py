@@ -117,5 +117,6 @@ class Run:
             describe_source(outcome, ledger, self.known, source, self.damage.get(source))
             with outcome.isolating(source):
                 listed.update(delivery.id for delivery in ledger.source(source).open_deliveries())
-        outcome.deliveries, outcome.head = describe_deliveries(ledger, map(ledger.delivery, listed)), ledger.head
+        outcome.deliveries = describe_deliveries(ledger, self.known, map(ledger.delivery, listed))
+        outcome.head = ledger.head
         return outcome

@@ -9,6 +9,7 @@ from landing.bronze.intact import bronze_damage
 from landing.errors import LandingError, ManifestError, StorageError, explain
 from landing.facts.catalogue import DELIVERY_FACTS, SOURCE_FACTS
 from landing.facts.inputs import SourceInput
+from landing.facts.privacy import shown_judgement
 from landing.facts.wording import lines
 from landing.ledger import Delivery, DeliveryId, Fact, Ledger
 from landing.manifest import Manifest, Manifests
@@ -123,7 +124,7 @@ def describe_all(ledger: Ledger, known: Manifests) -> Outcome:
         describe_source(outcome, ledger, known, source)
         with outcome.isolating(source):
             deliveries += ledger.source(source).deliveries()
-    outcome.deliveries, outcome.head = describe_deliveries(ledger, deliveries), ledger.head
+    outcome.deliveries, outcome.head = describe_deliveries(ledger, known, deliveries), ledger.head
     return outcome
 
 
@@ -142,14 +143,14 @@ def with_bad_rows(outcome: Outcome, ledger: Ledger, known: Manifests) -> Outcome
     return outcome
 
 
-def describe_deliveries(ledger: Ledger, deliveries: Iterable[Delivery]) -> list[DeliveryOutcome]:
-    """Return each delivery with its facts, by source, file and version."""
+def describe_deliveries(ledger: Ledger, known: Manifests, deliveries: Iterable[Delivery]) -> list[DeliveryOutcome]:
+    """Return each delivery with its facts as they may be shown today, by source, file and version."""
     by_record = sorted(deliveries, key=lambda delivery: delivery.judged_in)  # So that each record is read once.
-    return sorted((_describe(ledger, d) for d in by_record), key=lambda d: (d.source, d.file, d.version))
+    return sorted((_describe(ledger, known, d) for d in by_record), key=lambda d: (d.source, d.file, d.version))
 
 
-def _describe(ledger: Ledger, delivery: Delivery) -> DeliveryOutcome:
-    judged = ledger.judgement(delivery.id, delivery.judged_in) if delivery.judged_in else None
+def _describe(ledger: Ledger, known: Manifests, delivery: Delivery) -> DeliveryOutcome:
+    judged = shown_judgement(ledger, known, delivery) if delivery.judged_in else None
     not_yet = tuple(Fact.skipped(spec.name, "Landed, and not yet loaded.") for spec in DELIVERY_FACTS if not judged)
     return DeliveryOutcome(
         source=delivery.id.source,

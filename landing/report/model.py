@@ -28,7 +28,7 @@ def build_model(ledger: Ledger, known: Manifests, period: Period) -> Json:
         describe_source(status, ledger, known, source)
     status.head = ledger.head
     history = History(ledger, manifests)
-    told = _tell_deliveries(ledger, manifests, period, history)
+    told = _tell_deliveries(ledger, known, period, history)
     listed = [delivery for delivery, in_period in told if in_period]
     sources = _tell_sources(ledger, manifests, status.sources, listed, period)
     actions = list_actions(sources, (d for d, _ in told), period)
@@ -63,13 +63,11 @@ def _text(day: date | None) -> str | None:
     return day.isoformat() if day else None
 
 
-def _tell_deliveries(
-    ledger: Ledger, manifests: Mapping[str, Manifest], period: Period, history: History
-) -> list[tuple[Json, bool]]:
+def _tell_deliveries(ledger: Ledger, known: Manifests, period: Period, history: History) -> list[tuple[Json, bool]]:
     """Those in the period and those still open, each with whether it is in the period."""
-    known = (delivery for source in manifests for delivery in ledger.source(source).deliveries())
+    every = (delivery for source in known.manifests for delivery in ledger.source(source).deliveries())
     told = []
-    for outcome in describe_deliveries(ledger, (d for d in known if d.is_open or d.day in period)):
+    for outcome in describe_deliveries(ledger, known, (d for d in every if d.is_open or d.day in period)):
         assert outcome.version
         delivery = ledger.delivery(DeliveryId(outcome.source, outcome.file, outcome.version))
         told.append((tell_delivery(delivery, outcome, history), delivery.day in period))
