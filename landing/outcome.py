@@ -10,7 +10,7 @@ from typing import Any, Self
 from landing.errors import LandingError, ManifestError, UsageError, explain
 from landing.facts.wording import lines
 from landing.ledger import Fact, Gap, Rows
-from landing.ledger.state import Status
+from landing.ledger.state import Hold, Status
 from landing.storage import Unavailable
 
 
@@ -72,6 +72,7 @@ class SourceOutcome:
     rows_in_bronze: int
     error: str | None = None
     """Why the source has failed as a whole, if it has."""
+    legal_holds: tuple[Hold, ...] = ()
 
     def fact(self, name: str) -> Fact:
         return {fact.name: fact for fact in self.facts}[name]
@@ -86,6 +87,7 @@ class SourceOutcome:
             "open_rejections": self.open_rejections,
             "rows_in_bronze": self.rows_in_bronze,
             "facts": _facts_json(self.facts),
+            **({"legal_holds": [hold._asdict() for hold in self.legal_holds]} if self.legal_holds else {}),
         } | ({"error": self.error} if self.error else {})
 
 

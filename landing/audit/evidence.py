@@ -117,7 +117,8 @@ class _Packer:
                     "status": delivery.status,
                     "landed_at": delivery.landed_at.isoformat(),
                     "sha256": delivery.raw.content.sha256,
-                    "path": self._add_raw(delivery.raw),
+                    **({"received_sha256": delivery.received.sha256} if delivery.erasures else {}),
+                    "path": None if delivery.status == "purged" else self._add_raw(delivery.raw),
                     **({"parts": [self._add_raw(p.raw) for p in delivery.parts]} if delivery.several_parts else {}),
                     "control_files": sorted(map(self._add_raw, controls)),
                 }

@@ -56,6 +56,8 @@ def print_outcome(outcome: Outcome, detail: Detail = "brief") -> None:
     for source in outcome.sources:
         facts = [fact for fact in source.facts if detail == "every fact" or fact.status in ("warn", "fail")]
         _print_under(source.source, [fact for fact in facts if fact.message not in (source.error or "")])
+        for hold in source.legal_holds if detail != "brief" else ():
+            say(f"{source.source} is under a legal hold {hold}.\n")
     if outcome.unclaimed:
         say(f"No manifest matches {wording.names(outcome.unclaimed, 10)}.\n")
     for notice in outcome.notices:

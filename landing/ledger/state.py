@@ -164,6 +164,9 @@ class Hold(NamedTuple):
     files: str
     """A name or a glob. Empty for the whole source."""
 
+    def __str__(self) -> str:
+        return f"for case {self.case}" + (f" on {self.files}" if self.files else "")
+
     def covers(self, file: str) -> bool:
         if not self.files or layout.folded_name(self.files) == layout.folded_name(file):
             return True

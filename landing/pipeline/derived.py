@@ -76,7 +76,7 @@ def _write_loads(lake: Store, index: SourceIndex, block: int) -> None:
         "size_bytes": (pa.int64(), lambda d: d.size_bytes),
         "checksum": (pa.string(), lambda d: d.raw.checksum),
         "sha256": (pa.string(), lambda d: d.raw.content.sha256),
-        "raw_path": (pa.string(), lambda d: None if d.status == "purged" else d.raw.path),
+        "raw_path": (pa.string(), lambda d: d.raw.path),
         "bronze_path": (pa.string(), lambda d: d.bronze_key),
         "schema_version": (pa.string(), lambda d: d.schema_version or None),
         "rows_read": (pa.int64(), lambda d: d.rows.read),

@@ -103,17 +103,18 @@ def describe_source(
         )
         facts = tuple(spec.judge(subject) for spec in SOURCE_FACTS)
         counts = index.summary.statuses.get("rejected", 0), index.summary.rows_in_bronze
+        holds = tuple(index.summary.holds)
     except Unavailable:
         raise
     except Exception as error:
         outcome.add_error(source, failure := explain(error))
-        facts, counts = (Fact.failed("usable", str(failure)),), (0, 0)
+        facts, counts, holds = (Fact.failed("usable", str(failure)),), (0, 0), ()
     if unusable:
         outcome.add_error(source, unusable)
     if damage:
         outcome.add_error(source, damage_error(damage))
     errors = lines([*map(str, outcome.errors.get(source, ()))])
-    outcome.sources.append(described := SourceOutcome(source, facts, *counts, errors or None))
+    outcome.sources.append(described := SourceOutcome(source, facts, *counts, errors or None, holds))
     return described
 
 

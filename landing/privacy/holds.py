@@ -34,22 +34,18 @@ def _to_release(index: SourceIndex, wanted: Hold) -> list[Hold]:
     holds = index.summary.holds
     if found := [each for each in holds if each.case == wanted.case and wanted.files in ("", each.files)]:
         return found
-    known = f" It has {names([*map(_spell, holds)])}." if holds else ""
-    raise UsageError(f"{index.source} has no legal hold {_spell(wanted)}.{known}")
-
-
-def _spell(hold: Hold) -> str:
-    return f"for case {hold.case}" + (f" on {hold.files}" if hold.files else "")
+    known = f" It has {names([*map(str, holds)])}." if holds else ""
+    raise UsageError(f"{index.source} has no legal hold {wanted}.{known}")
 
 
 def _describe(index: SourceIndex, wanted: Hold, release: bool) -> list[str]:
     if release:
-        others = [f"{index.source} is still held {_spell(each)}." for each in index.summary.holds]
-        return [f"The legal hold {_spell(wanted)} is released.", *others]
+        others = [f"{index.source} is still held {each}." for each in index.summary.holds]
+        return [f"The legal hold {wanted} is released.", *others]
     covered = [delivery for delivery in index.deliveries() if wanted.covers(delivery.id.file)]
     purged = sum(delivery.status == "purged" for delivery in covered)
     kept = count(len(covered) - purged, "delivery", "deliveries")
-    said = [f"{index.source} is held {_spell(wanted)}: {kept} so far, and any that come later."]
+    said = [f"{index.source} is held {wanted}: {kept} so far, and any that come later."]
     if lost := purged + sum(bool(d.erasures) for d in covered if d.status != "purged"):
         said.append(
             f"The hold cannot bring back what was purged or erased from {count(lost, 'delivery', 'deliveries')}."

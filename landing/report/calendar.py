@@ -24,6 +24,8 @@ def tell_calendar(ledger: Ledger, manifest: Manifest, period: Period) -> Json:
     for day, deliveries in _by_day(every, manifest).items():
         if state := _state(day, deliveries, expect):
             states[day] = state
+        elif any(delivery.status == "purged" for delivery in deliveries):
+            states.setdefault(day, "purged")
     if expect and (states or expect.since):
         states = _not_due(expect, min(states, default=date.min), ledger.now()) | states
     days = {day: state for day, state in sorted(states.items()) if day in period}

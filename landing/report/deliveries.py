@@ -14,6 +14,7 @@ _KEPT_OUT_BECAUSE = {
     "skipped": "The file was skipped as a copy of another",
     "replaced": "The file was replaced",
     "withdrawn": "The file was withdrawn",
+    "purged": "The file was purged",
 }
 
 
@@ -43,12 +44,14 @@ def total(deliveries: Sequence[Json]) -> Json:
     """How many deliveries have each status, and the rows of those that are accepted."""
     accepted = [delivery["rows"] for delivery in deliveries if delivery["status"] == "accepted"]
     rows = {part: sum(each[part] for each in accepted) for part in ("read", "bronze", "quarantined")}
+    if erased := sum(each.get("erased", 0) for each in accepted):
+        rows["erased"] = erased
     return {
         "deliveries": len(deliveries),
         "statuses": dict(sorted(Counter(delivery["status"] for delivery in deliveries).items())),
         "overridden": sum(d["status"] == "accepted" and bool(d["overridden"]) for d in deliveries),
         "rows": rows,
-        "reconciliation": _equation(Rows(rows["read"], rows["bronze"], rows["quarantined"])),
+        "reconciliation": _equation(Rows(rows["read"], rows["bronze"], rows["quarantined"], erased=erased)),
     }
 
 
@@ -59,7 +62,8 @@ def _reconcile(status: str, rows: Rows) -> str:
 
 def _equation(rows: Rows) -> str:
     read, parts = count(rows.read, "row"), f"{rows.bronze:,} in bronze + {rows.quarantined:,} quarantined"
-    if rows.read == rows.bronze + rows.quarantined:
+    parts += f" + {rows.erased:,} erased" if rows.erased else ""
+    if rows.read == rows.bronze + rows.quarantined + rows.erased:
         return f"{read} read = {parts}."
     return f"The counts do not add up: {read} read, but {parts}."
 
@@ -70,4 +74,5 @@ def _kept_out(status: str, rows: Rows) -> str:
         return f"{because} now. Until then: {_equation(rows)}"
     if not rows.read:
         return f"{because}. No rows were read."
-    return f"{because}. {count(rows.read, 'row')} read, {rows.quarantined:,} of them bad."
+    erased = f", and {rows.erased:,} erased since" if rows.erased else ""
+    return f"{because}. {count(rows.read, 'row')} read, {rows.quarantined:,} of them bad{erased}."

@@ -7,6 +7,7 @@ from datetime import date, datetime
 from typing import Any
 
 from landing.ledger import Decided, DeliveryId, Judged, Ledger, Record, Replaced, Waived
+from landing.ledger.records import Erased, Held, Purged, Removal
 
 Json = dict[str, Any]
 
@@ -29,6 +30,12 @@ class Decision:
     """The one that was waived."""
     deliveries: list[DeliveryId] = field(default_factory=list)
     overridden: set[str] = field(default_factory=set)
+    case: str = ""
+    """Of a legal hold or its release."""
+    files: str = ""
+    """What that hold covers. Empty for the whole source."""
+    records: int = 0
+    """How many were erased."""
 
     def signature(self) -> Json:
         message = {"action": self.action, "by": self.by, "reason": self.reason, "os_user": self.os_user}
@@ -40,6 +47,8 @@ class Decision:
             "day": self.day and self.day.isoformat(),
             "deliveries": [*map(identify, self.deliveries)],
             "overridden": sorted(self.overridden),
+            **({"case": self.case, "files": self.files} if self.case else {}),
+            **({"records": self.records} if self.action == "erase" else {}),
         }
 
 
@@ -62,7 +71,16 @@ class History:
                     case Judged() if event.delivery.source in sources:
                         self._note_judgement(event, record)
                     case Decided() if event.delivery.source in sources:
-                        self._note_decision(event, record)
+                        self._note_decision(event, event.action, record)
+                    case Purged() if event.source in sources:
+                        self._note_decision(event, "expire" if event.expired else "purge", record)
+                    case Erased() if event.source in sources:
+                        self._note_decision(event, "erase", record).records += sum(len(c.lines) for c in event.copies)
+                    case Held() if event.source in sources:
+                        signed = ("release" if event.released else "hold", event.by, event.reason, event.os_user)
+                        self.decisions.append(
+                            Decision(event.source, *signed, record.at, case=event.case, files=event.files)
+                        )
                     case Waived() if event.source in sources:
                         message = (event.by, event.reason, event.os_user)
                         self.decisions.append(Decision(event.source, "waive", *message, record.at, event.day))
@@ -87,10 +105,11 @@ class History:
         if not used or used[-1][1] != event.manifest:
             used.append((record.at, event.manifest))
 
-    def _note_decision(self, event: Decided, record: Record) -> None:
-        message = (event.delivery.source, event.action, event.by, event.reason, event.os_user)
+    def _note_decision(self, event: Decided | Removal, action: str, record: Record) -> Decision:
+        message = (event.delivery.source, action, event.by, event.reason, event.os_user)
         if (command := (record.batch_id, *message)) not in self._by_command:
             self._by_command[command] = Decision(*message, record.at)
             self.decisions.append(self._by_command[command])
         self._by_command[command].deliveries.append(event.delivery)
         self.decisions_on[event.delivery].append(self._by_command[command])
+        return self._by_command[command]

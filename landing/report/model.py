@@ -107,6 +107,8 @@ def _tell_source(
         "deliveries_outside_period": ledger.source(manifest.source).summary.deliveries - len(listed),
         "empty_values": empty_values(ledger, manifest, listed),
         "personal_data": personal_data(manifest),
+        "retain": manifest.retain and str(manifest.retain),
+        "legal_holds": [hold._asdict() for hold in outcome.legal_holds],
     }
 
 

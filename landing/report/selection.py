@@ -46,8 +46,8 @@ class Selection:
 
 
 def is_notable(delivery: Json) -> bool:
-    """Whether there is more to tell than that it passed. A reload alone is not, since it touches every delivery."""
-    decided = any(decision["action"] != "reload" for decision in delivery["decisions"])
+    """Whether there is more to tell than that it passed. A decision that may touch every delivery is not."""
+    decided = any(decision["action"] not in ("reload", "erase", "expire") for decision in delivery["decisions"])
     return decided or delivery["status"] in _URGENCY or bool(delivery["failed"] or delivery["warned"])
 
 

@@ -17,10 +17,16 @@ LABELS = {
     "skipped": "Skipped",
     "replaced": "Replaced",
     "withdrawn": "Withdrawn",
+    "purged": "Purged",
     "accept": "Accepted",
     "withdraw": "Withdrawn",
     "reload": "Read again",
     "waive": "Waived",
+    "purge": "Purged",
+    "expire": "Purged on expiry",
+    "erase": "Records erased",
+    "hold": "Legal hold placed",
+    "release": "Legal hold released",
 }
 
 DAYS = {
@@ -30,6 +36,7 @@ DAYS = {
     "waiting": ("…", "Waiting"),
     "missing": ("M", "Missing"),
     "waived": ("W", "Waived"),
+    "purged": ("P", "Purged"),
     "holiday": ("H", "Holiday"),
     "not_yet_due": ("○", "Not yet due"),
 }
@@ -54,9 +61,12 @@ GLOSSARY = {
     "Waived": "Someone has recorded that an expected day will not come.",
     "Overridden": "A fact failed, and someone accepted the delivery all the same, with a recorded reason.",
     "Read again": "Accepted deliveries were loaded anew from raw, under a changed manifest.",
+    "Purged": "A delivery was deleted for good, with a recorded reason. Its checksums and counts stay.",
+    "Erased": "One person's records were deleted for good. A new raw copy holds all the others, unchanged.",
+    "Legal hold": "Until its case is released, the deliveries that it covers can be neither purged nor erased.",
     "Manifest": "The written description of what a source should send, and of what its values mean.",
     "Fact": "One check, with its result and evidence. A failed fact rejects the delivery; a warning does not.",
-    "Raw": "The copy of each file as it arrived, byte for byte. It is never changed or deleted.",
+    "Raw": "The copy of each file as it arrived, byte for byte. Only a recorded purge or erasure removes anything.",
     "Bronze": "The rows of accepted deliveries, as tables for analysis. No value is edited.",
     "Quarantine": "Where bad rows are kept, each with the reason.",
     "Checksum": "A fingerprint of a file's bytes. Any change to the file gives another.",
@@ -77,7 +87,9 @@ WARNINGS = "These are worth a look, but keep no delivery out of bronze."
 NO_EXPECT = "The manifest names no expected days, so no day can be late or missing."
 NO_DATE = "no business date, and cannot be placed in the calendar or the trends."
 BACKFILLED = "already overdue when this source's first file landed, as in a backfill."
-NO_DECISION = "Nobody has overridden a fact, withdrawn or reloaded a delivery, or waived a day"
+NO_DECISION = (
+    "Nobody has overridden a fact, withdrawn, reloaded, purged or held a delivery, erased a record or waived a day"
+)
 EVIDENCE = "What the verdict rests on: each source with its deliveries, then the manifests' changes and a glossary."
 GAPS_COUNTED = "Cells are counted in this report's accepted deliveries."
 UNDECLARED = "The manifest does not say, so these are treated as personal."
