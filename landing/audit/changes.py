@@ -39,8 +39,8 @@ def changes_since(store: Store, head: int, last: int) -> list[Change]:
                 case Purged():
                     found[event.delivery].append(f"purged by {event.by}")
                 case Erased():
-                    lines = count(sum(len(copy.lines) for copy in event.copies), "record")
-                    found[event.delivery].append(f"rewritten without {lines} that {event.by} had erased")
+                    records = count(event.records, "record")
+                    found[event.delivery].append(f"rewritten without {records} that {event.by} had erased")
                 case Decided():
                     found[event.delivery].append(f"{_DECISIONS[event.action]} by {event.by}")
         explained = {

@@ -141,8 +141,9 @@ class Expected:
         if isinstance(event, Purged):
             delivery.status, delivery.bronze, delivery.has_quarantine = "purged", {}, False
             return
-        [copy], records = event.copies, event.rows.erased - delivery.records_erased
-        if copy.old != delivery.raw or delivery.status == "purged" or not 0 <= records <= len(copy.lines):
+        [copy] = event.copies
+        is_counted = event.rows.erased - delivery.records_erased == event.records <= len(copy.lines)
+        if copy.old != delivery.raw or delivery.status == "purged" or not is_counted:
             yield f"erases from {event.delivery} other records than it lists, or from a copy that was not its own"
         if delivery.judged_in:
             before = self.recounts.get((event.delivery, delivery.judged_in))

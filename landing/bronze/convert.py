@@ -1,17 +1,17 @@
 """One pass over a delivery's raw files: read, type, validate and write. It needs no ledger, and only stages files."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, suppress
 from fractions import Fraction
 from functools import partial
 from typing import BinaryIO
 
-import numpy as np
 import pyarrow as pa
 import xxhash
 
 from landing import layout, readers
 from landing.bronze.difference import Difference
+from landing.bronze.erased import as_first_numbered, without_blanked
 from landing.bronze.job import ConvertResult, Job, TableJob, TableResult
 from landing.bronze.lineage import Lineage
 from landing.bronze.natives import native_types
@@ -30,7 +30,7 @@ from landing.ledger import Fact, Part, StagedFile
 from landing.manifest import Manifest
 from landing.progress import Advance
 from landing.raw.store import RawDamaged, open_raw, verified_raw
-from landing.readers import Block, Layout, OpenFile, Parse, Unacceptable
+from landing.readers import Layout, OpenFile, Parse, Unacceptable
 from landing.storage import Store, Upload
 
 STOP_AT_BAD_ROWS = 1000
@@ -111,21 +111,11 @@ def open_blocks(
     )
 
     def parses() -> Iterator[Parse]:
+        in_place = without_blanked if manifest.format.has_lines else as_first_numbered
         for parse in with_origins(file, readers.read(file)):
-            is_renumbered = part.erased_lines and not manifest.format.has_lines
-            yield partial(_as_first_numbered, parse, part.erased_lines) if is_renumbered else parse
+            yield partial(in_place, parse, part.erased_lines) if part.erased_lines else parse
 
     return file.layout, parses()
-
-
-def _as_first_numbered(parse: Parse, erased: Sequence[int]) -> Block:
-    """Give records the numbers that they had before an erasure. In a file of lines, blank ones keep the count."""
-    block, followers = parse(), np.array(erased) - np.arange(len(erased))
-    block.lines = block.lines + followers.searchsorted(block.lines, "right")
-    block.broken = [
-        row._replace(line=row.line + int(followers.searchsorted(row.line, "right"))) for row in block.broken
-    ]
-    return block
 
 
 def row_writer(job: Job, key: str, begin: Begin) -> RowWriter:

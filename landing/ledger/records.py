@@ -47,7 +47,7 @@ class Part(Stored, frozen=True):
     file: str
     raw: RawCopy
     erased_lines: tuple[int, ...] = ()
-    """In order, where the records were that this copy no longer has."""
+    """In order, the lines or the records' numbers that erasures have removed from this copy."""
 
 
 class Position(Stored, frozen=True):
@@ -253,7 +253,7 @@ class Rewritten(Stored, frozen=True):
     old: RawCopy
     new: RawCopy
     lines: tuple[int, ...]
-    """Where each removed record started, as `_source_line` counts."""
+    """Every line that was removed or, in a format with no lines, the removed records' numbers."""
 
 
 class Erased(Signed, frozen=True, tag="erased"):
@@ -262,6 +262,7 @@ class Erased(Signed, frozen=True, tag="erased"):
     delivery: DeliveryId
     columns: tuple[str, ...]
     copies: tuple[Rewritten, ...]
+    records: int
     rows: Rows
     """The counts of its last judgement, as they are from now on."""
     deleted: tuple[str, ...]

@@ -21,7 +21,7 @@ class CertifiedDelivery:
     source: str
     file: str
     version: int
-    lines: tuple[int, ...]
+    records: int
     sha256_before: str
     sha256_after: str
 
@@ -33,11 +33,11 @@ class CertifiedErasure:
     deliveries: tuple[CertifiedDelivery, ...]
 
     def spell(self) -> Iterator[str]:
-        records, deliveries = sum(len(each.lines) for each in self.deliveries), len(self.deliveries)
+        records, deliveries = sum(each.records for each in self.deliveries), len(self.deliveries)
         erased = f"{count(records, 'record')} erased from {count(deliveries, 'delivery', 'deliveries')}"
         yield f"{erased} on {_time(self.at)}, in ledger record {self.record}:"
         for each in self.deliveries:
-            yield f"  {each.source}, {each.file}, version {each.version}: {count(len(each.lines), 'record')}"
+            yield f"  {each.source}, {each.file}, version {each.version}: {count(each.records, 'record')}"
             yield f"    SHA-256 before: {each.sha256_before}"
             yield f"    SHA-256 after:  {each.sha256_after}"
 
@@ -120,7 +120,7 @@ def _erasure(record: Record, request: Request) -> CertifiedErasure | None:
             event.source,
             event.delivery.file,
             event.delivery.version,
-            copy.lines,
+            event.records,
             copy.old.content.sha256,
             copy.new.content.sha256,
         )

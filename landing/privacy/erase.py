@@ -219,11 +219,21 @@ class _Eraser:
         for search in going:
             delivery, new = search.delivery, self._chosen[search.delivery.id].raw
             assert new
-            copy = RewrittenCopy(delivery.raw, new, tuple(sorted(self._found[search].going)))
+            found = self._found[search]
+            copy = RewrittenCopy(delivery.raw, new, found.lines)
             deleted, leftovers = (*copies.own_raw(index, delivery), *table_files[delivery.id], *leftovers), []
             request = self._request
             transaction.add(
-                Erased(source, *request.by, delivery.id, request.columns, (copy,), counts[delivery.id], deleted)
+                Erased(
+                    source,
+                    *request.by,
+                    delivery.id,
+                    request.columns,
+                    (copy,),
+                    found.records,
+                    counts[delivery.id],
+                    deleted,
+                )
             )
 
     def _counts(self, index: SourceIndex, search: Search) -> Rows:

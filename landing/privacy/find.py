@@ -57,6 +57,11 @@ class Found:
     others: str = ""
     """The `RecordDigest` of the records that stay. Empty if the file cannot be read to its end."""
 
+    @property
+    def lines(self) -> tuple[int, ...]:
+        """Every line that goes, in order."""
+        return tuple(sorted({line + step for line, span in self.going.items() for step in range(span)}))
+
     def add(self, other: "Found") -> None:
         self.going |= other.going
         self.records += other.records
@@ -198,8 +203,7 @@ class _Searcher:
 
     def _note_lines(self) -> Iterator[str]:
         """Note each line that may hold the values and is not yet known, and yield the others."""
-        found = self._found
-        known = {line + step for line, span in found.going.items() for step in range(span)}
+        found, known = self._found, {*self._found.lines}
         for number, line in (each for each in self._lines() if each[0] not in known):
             if number in self._search.also:
                 found.going[number], found.records = 1, found.records + 1

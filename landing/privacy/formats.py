@@ -8,7 +8,7 @@ import shutil
 import zipfile
 import zlib
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
@@ -39,15 +39,15 @@ _PIECE_CHARACTERS = 1 << 20
 class Cut(NamedTuple):
     """What to leave out of a file."""
 
-    spans: Mapping[int, int]
-    """By the first line of each thing that goes, how many lines it takes up."""
+    lines: Sequence[int]
+    """In order. In a format with no lines, the records' numbers as they arrived."""
     footer: Collection[int]
     erased_before: Sequence[int]
 
     @property
     def positions(self) -> set[int]:
         """Where the records are among those that the file has now, from 0."""
-        return {number - 1 - bisect_left(self.erased_before, number) for number in self.spans}
+        return {number - 1 - bisect_left(self.erased_before, number) for number in self.lines}
 
 
 def can_be_rewritten(format_type: str) -> bool:
@@ -94,7 +94,7 @@ def _write_lines(file: OpenFile, cut: Cut, out: IO[bytes]) -> None:
     codec = codecs.lookup(file.manifest.format.encoding).name.removesuffix("-sig")
     text = io.TextIOWrapper(as_stream(unpacked(file)), codec, "surrogateescape", "")
     encoder = codecs.getincrementalencoder(codec)("surrogateescape")
-    going = sorted((line + step for line, span in cut.spans.items() for step in range(span)), reverse=True)
+    going = [*reversed(cut.lines)]
     first, previous = 1, ""
     while lines := text.readlines(_PIECE_CHARACTERS):
         while going and (at := going[-1] - first) < len(lines):

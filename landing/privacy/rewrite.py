@@ -59,7 +59,7 @@ class Rewritten:
 def rewrite(lake: Store, job: Rewrite, advance: Advance) -> Rewritten:
     """This runs in a worker. The new copy goes to raw only once it has been proved, and the other files are staged."""
     delivery, done = job.delivery, Rewritten()
-    erased = tuple(sorted({*delivery.erased_lines, *job.found.going}))
+    erased = tuple(sorted({*delivery.erased_lines, *job.found.lines}))
     with spill() as new:
         if _write(lake, job, new):
             content = digest(_rewound(new))
@@ -78,7 +78,7 @@ def _rewound(stream: IO[bytes]) -> BinaryIO:
 
 
 def _write(lake: Store, job: Rewrite, new: IO[bytes]) -> bool:
-    delivery, cut = job.delivery, Cut(job.found.going, job.found.footer, job.delivery.erased_lines)
+    delivery, cut = job.delivery, Cut(job.found.lines, job.found.footer, job.delivery.erased_lines)
     unwritable = (Unacceptable, UnicodeError, pa.ArrowNotImplementedError, pa.ArrowInvalid)
     with suppress(*unwritable), verified_raw(lake, delivery.raw) as old:
         write_without(OpenFile(old, delivery.id.file, delivery.size_bytes, job.manifests[0]), cut, new)

@@ -75,7 +75,7 @@ class History:
                     case Purged() if event.source in sources:
                         self._note_decision(event, "expire" if event.expired else "purge", record)
                     case Erased() if event.source in sources:
-                        self._note_decision(event, "erase", record).records += sum(len(c.lines) for c in event.copies)
+                        self._note_decision(event, "erase", record).records += event.records
                     case Held() if event.source in sources:
                         signed = ("release" if event.released else "hold", event.by, event.reason, event.os_user)
                         self.decisions.append(

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -188,6 +189,36 @@ def report(bench: Bench) -> None:
     click.echo(f"\nSizes: {', '.join(sizes)}.")
 
 
+def erasure(bench: Bench) -> None:
+    """A year of daily snapshots of 100,000 rows. One customer is in each of them, and another only in the first."""
+    days, rows = max(bench.rows * 365 // 4_000_000, 2), bench.rows // 40
+    if not (inbox := bench.folder / f"snapshots-{days}-{rows}").exists():
+        shutil.rmtree(unfinished := bench.folder / "unfinished", ignore_errors=True)
+        data.write(unfinished / "ops", "plain", rows, days)
+        for number, path in enumerate(sorted((unfinished / "ops").iterdir())):
+            with path.open("a") as file:
+                for customer in ("CX000001", "CX000002")[: 1 if number else 2]:
+                    file.write(f"OP{customer},K1,{customer},1700,1.00,EUR,2026-03-01T00:00:00Z,true,,chip,Shop\n")
+            path.rename(path.with_stem(str(date(2025, 1, 1) + timedelta(number))))
+        unfinished.rename(inbox)
+    columns = [
+        {"name": "day", "type": "date", "from": "path"},
+        *({"name": n, "type": t} for n, t in data.COLUMNS.items()),
+    ]
+    keys = {"files": "ops/{day}.csv", "kind": "snapshot", "business_date": "day", "columns": columns, "settle": "0s"}
+    load, home = bench.landing("erasure", inbox, None, **keys), bench.folder / "erasure"
+    erase = [LANDING, "erase", *load.command[2:], "--by=desk", "--reason=Benchmark", "--yes"]
+    contenders = {"loading": load}
+    for title, customer in (("erasing from every day", "CX000001"), ("erasing from one day", "CX000002")):
+        certificate = home / f"lake/meta/{customer}.txt"  # It goes with the lake.
+        contenders[title] = Contender([*erase, f"--where=customer_id={customer}", f"--certificate={certificate}"])
+    race(f"{days:,} snapshots of {rows:,} rows", contenders, bench.rounds)
+    _agree(days * rows, load)
+    rewritten = sum(path.read_text().count('"event":"erased"') for path in (home / "lake/ledger/records").iterdir())
+    if rewritten != days + 1:
+        raise click.ClickException("Other deliveries were rewritten than those that had the customer.")
+
+
 def limits(bench: Bench) -> None:
     """Each under a cap of 1 GiB on its address space."""
     contenders = {}
@@ -213,5 +244,5 @@ def start(bench: Bench) -> None:
 
 WORKLOADS: dict[str, Callable[[Bench], None]] = {
     each.__name__: each
-    for each in (main, dialects, jsonl, tenfold, small, idle, history, neighbours, report, limits, start)
+    for each in (main, dialects, jsonl, tenfold, small, idle, history, neighbours, report, erasure, limits, start)
 }

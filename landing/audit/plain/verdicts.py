@@ -119,9 +119,12 @@ class Judge:
     def _read(self) -> Iterator[Record]:
         form, erased, skipped = self._raw.manifest.format, {*self._raw.erased_lines}, 0
         for record in import_module(f"landing.audit.plain.{form.type}").records(self._raw):
-            while record.line + skipped in erased:
-                if form.has_lines:
+            if form.has_lines and record.line in erased:
+                if not record.whole:  # With only one column, a blank line is a record.
+                    continue
+                if record.whole != "[erased]":  # That was a footer, which today's manifest takes for a record.
                     raise Unreadable(f"line {record.line} was erased, but has a record")
+            while not form.has_lines and record.line + skipped in erased:
                 skipped += 1
             record = record._replace(line=record.line + skipped) if skipped else record
             yield record
