@@ -349,6 +349,7 @@ class Project:
                 with command.outcome.isolating(source):
                     restore_lost_files(command, source)
             yield command
+            ledger.catch_up()  # A command that recorded nothing has not yet seen what was purged or erased meanwhile.
             for source in sources if restoring else ():  # A purge beside this command may have swept its staged files.
                 with command.outcome.isolating(source):
                     restore_lost_files(command, source)

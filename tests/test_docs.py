@@ -28,7 +28,12 @@ def shell(commands, folder):
 
 
 @pytest.mark.parametrize(
-    ("page", "heading"), [("README.md", "Your first source"), ("docs/audit.md", "How to answer a dispute")]
+    ("page", "heading"),
+    [
+        ("README.md", "Your first source"),
+        ("docs/audit.md", "How to answer a dispute"),
+        ("docs/forgetting.md", "How to erase a customer while a court case is open"),
+    ],
 )
 def test_a_how_to_gives_what_it_shows(page, heading, tmp_path):
     done = shell(blocks(page, heading, "sh"), tmp_path)
@@ -45,6 +50,11 @@ def test_an_auditor_can_check_a_lake_with_plain_tools(site):
     site.manifest([col("id")], source="table", bronze="delta")
     site.put("id\n1\n", source="table")
     site.run()
+    site.put("id\n5\n6\n", "b.csv", source="table")
+    site.run()
+    who = {"by": "desk", "reason": "Asked for.", "yes": True}
+    assert site.project.erase(where={"id": "5"}, **who).ok
+    assert site.project.purge("table", "table/a.csv", **who).ok
     script = blocks("docs/lake.md", "Checking by hand", "sh")
     assert shell(script, site.lake).stdout.strip() == site.project.verify().head
     for path in [path for folder in ("raw", "bronze", "quarantine", "ledger") for path in site.files(folder)]:

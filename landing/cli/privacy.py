@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,9 +23,10 @@ from landing.facts.wording import count, names
 
 if TYPE_CHECKING:
     from landing.privacy.certificate import Certificate
-    from landing.privacy.outcome import RemovalOutcome
+    from landing.privacy.outcome import RemovalOutcome, Removed
     from landing.project import Project
 
+_ROWS_SHOWN = 40
 _yes_option = click.option("--yes", is_flag=True, help="Do it. Without this, only say what would go.")
 
 
@@ -126,7 +128,9 @@ def _print_removal(outcome: "RemovalOutcome") -> None:
     from landing.privacy.outcome import NEVER_REMOVED
 
     is_erasure = outcome.action == "erase"
-    if outcome.deliveries:
+    if len(outcome.deliveries) > _ROWS_SHOWN:
+        _print_sources(outcome.deliveries)
+    elif outcome.deliveries:
         rows = (
             (d.source, d.file, d.version, d.status, d.records, *[_spell(d.lines)] * is_erasure)
             for d in outcome.deliveries
@@ -148,6 +152,18 @@ def _print_removal(outcome: "RemovalOutcome") -> None:
     say(f"Head: {outcome.head}")
     but = "." if outcome.ok else ", but not all is gone."
     say(f"{outcome.action.capitalize()}d {what}{but}", bold=True, fg="green" if outcome.ok else "red")
+
+
+def _print_sources(deliveries: Sequence["Removed"]) -> None:
+    from landing.cli.summary import print_table
+
+    groups = ((source, sorted(each, key=lambda d: d.file)) for source, each in groupby(deliveries, lambda d: d.source))
+    rows = (
+        (source, len(each), sum(d.records for d in each), f"{each[0].file} …\n{each[-1].file}")
+        for source, each in groups
+    )
+    print_table(("Source", "Deliveries", "Records", "File"), rows)
+    say("--json lists every delivery.")
 
 
 def _spell(lines: Iterable[int]) -> str:

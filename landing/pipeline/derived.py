@@ -24,7 +24,6 @@ def save_derived_files(command: Command, sources: Container[str]) -> None:
     If another run has written meanwhile, its files may just have been written over, so they are written once more.
     """
     ledger = command.ledger
-    ledger.catch_up()
     _finish_deleting(command, sources)
     written: dict[str, set[int]] = defaultdict(set)
     while ledger.format == FORMAT and (ledger.checkpoint_is_behind or ledger.unsaved_sources()):

@@ -12,7 +12,7 @@ from landing.bronze.search import manifest_of
 from landing.bronze.tables import Tables
 from landing.errors import UsageError
 from landing.facts.wording import count, names
-from landing.ledger import DeliveryId, Rows, SourceIndex, Transaction
+from landing.ledger import Delivery, DeliveryId, Rows, SourceIndex, Transaction
 from landing.ledger.records import Erased
 from landing.ledger.records import Rewritten as RewrittenCopy
 from landing.pipeline.command import Command
@@ -20,7 +20,7 @@ from landing.privacy import copies
 from landing.privacy.certificate import certify
 from landing.privacy.find import Found, Search, find
 from landing.privacy.formats import can_be_rewritten
-from landing.privacy.holds import held_because
+from landing.privacy.holds import held_back, is_held
 from landing.privacy.outcome import RemovalOutcome, Removed
 from landing.privacy.request import Place, Request, place_of
 from landing.privacy.rewrite import Rewrite, Rewritten, RowsFile, rewrite
@@ -120,7 +120,7 @@ class _Eraser:
         self, transaction: Transaction, searches: Sequence[Search], outcome: RemovalOutcome
     ) -> Iterator[Search]:
         """Yield the searches whose deliveries can be rewritten, and name all that stays."""
-        self.kept, mentions = 0, list[str]()
+        self.kept, mentions, held = 0, list[str](), defaultdict[str, list[Delivery]](list)
         for search in searches:
             delivery, found = search.delivery, self._found[search]
             index, format_type = transaction.source(delivery.id.source), search.manifest.format.type
@@ -131,20 +131,19 @@ class _Eraser:
             unsure = {line: why for line, why in sorted(found.unsure.items()) if line not in kept}
             self.kept += len(found.unsure) - len(unsure)
             mentions += (str(at(line)) for line in found.mentions)
-            has = f"has {count(len(found.going), 'record')} with" if found.going else "may hold"
             if not (found.going or unsure or found.obstacle):
                 continue
-            if because := held_because(index, delivery.id.file):
-                outcome.remains.append(f"{delivery.id} {has} the value, but {because}.")
+            if is_held(index, delivery):
+                held[index.source].append(delivery)
             elif not can_be_rewritten(format_type) and found.going:
-                outcome.remains.append(
-                    f"{delivery.id} {has} the value, but {format_type} cannot be rewritten. {_PURGE}"
-                )
+                outcome.remains.append(f"{delivery.id} has the value, but {format_type} cannot be rewritten. {_PURGE}")
             else:
                 outcome.remains += [f"{delivery.id}: {found.obstacle}. {_PURGE}"] if found.obstacle else []
                 outcome.remains += _doubtful_lines({at(line): why for line, why in unsure.items()})
                 if found.going and (found.others or search.manifest.format.has_lines):
                     yield search
+        for source, deliveries in held.items():
+            outcome.remains += held_back(transaction.source(source), deliveries, " in which the value is or may be")
         outcome.remains += [
             f"{source} has no manifest that can be read, so it was not searched." for source in self._request.unknown
         ]

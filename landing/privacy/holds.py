@@ -1,8 +1,11 @@
 """Legal holds. A delivery that one covers is neither purged nor erased until each of its cases is released."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
 from landing.errors import UsageError
 from landing.facts.wording import count, names
-from landing.ledger import SourceIndex, Transaction
+from landing.ledger import Delivery, SourceIndex, Transaction
 from landing.ledger.records import Held
 from landing.ledger.state import Hold
 from landing.pipeline.command import Command
@@ -53,7 +56,15 @@ def _describe(index: SourceIndex, wanted: Hold, release: bool) -> list[str]:
     return said
 
 
-def held_because(index: SourceIndex, file: str) -> str:
-    """Return why a file's deliveries must stay as they are, or nothing."""
-    cases = index.summary.cases_holding(file)
-    return f"is under a legal hold for {'case' if len(cases) == 1 else 'cases'} {names(cases)}" if cases else ""
+def is_held(index: SourceIndex, delivery: Delivery) -> bool:
+    return bool(index.summary.cases_holding(delivery.id.file))
+
+
+def held_back(index: SourceIndex, deliveries: Iterable[Delivery], what: str = "") -> Iterator[str]:
+    """Name the deliveries that legal holds keep as they are, by their cases. `what` says more of them."""
+    by_cases = defaultdict(list)
+    for delivery in deliveries:
+        by_cases[names(index.summary.cases_holding(delivery.id.file))].append(str(delivery.id))
+    for cases, ids in by_cases.items():
+        kept = count(len(ids), "delivery", "deliveries")
+        yield f"The legal hold for {cases} keeps {kept} of {index.source}{what}: {names(ids)}."

@@ -14,7 +14,7 @@ from landing.manifest import Manifest, Manifests
 from landing.pipeline.command import Command
 from landing.pipeline.decide import Signature, files_named
 from landing.privacy import copies
-from landing.privacy.holds import held_because
+from landing.privacy.holds import held_back, is_held
 from landing.privacy.outcome import RemovalOutcome, Removed
 from landing.raw.discover import as_text
 
@@ -101,11 +101,11 @@ def _purge(
                 index = transaction.source(batch[0].id.source)
                 # A delivery that was judged again meanwhile may have another date, and so may not have expired.
                 now = [d for each in batch if (d := index.delivery(each.id)).day == each.day or not expired]
-                held = {d.id: held_because(index, d.id.file) for d in now if d.status != "purged"}
-                going = [delivery for delivery in now if held.get(delivery.id) == ""]
+                held = [d for d in now if d.status != "purged" and is_held(index, d)]
+                going = [d for d in now if d.status != "purged" and not is_held(index, d)]
                 if going and outcome.is_done:
                     _record(transaction, going, by, expired)
-        outcome.remains += [f"{id} {because}, and stays." for id, because in held.items() if because]
+        outcome.remains += held_back(index, held)
         gone += going
     outcome.deliveries += [Removed.of(delivery, delivery.rows.read - delivery.rows.erased) for delivery in gone]
     if not outcome.is_done:

@@ -124,11 +124,8 @@ def test_a_hold_covers_later_deliveries_until_each_case_is_released(site):
     assert "case one on feed/a*" in site.cli("status").stdout
     hold("two", release=True)
     outcome = erase(site)
-    assert ([d.file for d in outcome.deliveries], len(outcome.remains), outcome.certificate) == (
-        ["feed/b.csv"],
-        2,
-        None,
-    )
+    assert ([d.file for d in outcome.deliveries], outcome.certificate) == (["feed/b.csv"], None)
+    assert outcome.remains[0].endswith("feed/a1.csv, feed/A2.csv.")
     for wrong in ({"case": "two", "release": True}, {"case": "three", "file": "feed/z*"}, {"case": " "}):
         with pytest.raises(LandingError):
             hold(**wrong)

@@ -68,6 +68,11 @@ def erase(site, *sources, where=None, yes=True, **keys):
 def assert_sound(site):
     """Deep verification passes, and a rebuild gives the same rows."""
     assert site.project.verify(depth="deep").problems == []
-    before = repr([site.rows("bronze"), site.rows("quarantine")])
+    before = _published_rows(site)
     assert site.project.rebuild().problems == []
-    assert repr([site.rows("bronze"), site.rows("quarantine")]) == before
+    assert _published_rows(site) == before
+
+
+def _published_rows(site):
+    files = (path for path in site.files("bronze") + site.files("quarantine") if path.parent.name != "_delta_log")
+    return repr({path: pq.ParquetFile(path).read().to_pylist() for path in files})
