@@ -12,7 +12,7 @@ from itertools import pairwise
 from landing.manifest import fold
 from landing.profile.rows import Row
 from landing.profile.values import is_value
-from landing.profile.words import is_marker_like, is_usual_name, pattern_of
+from landing.words import is_marker_like, is_usual_name, pattern_of
 
 _CANDIDATES, _SURE_COLUMNS = 4, 3
 _BOOLEAN = re.compile("true|false|yes|no|[ynft]", re.IGNORECASE)

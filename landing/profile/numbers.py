@@ -12,7 +12,7 @@ from landing.manifest.types import MAX_DECIMAL_DIGITS
 from landing.profile.draft import Choice, Proposal
 from landing.profile.evidence import Evidence
 from landing.profile.samples import Keys
-from landing.profile.words import names_a_code, names_a_date, names_a_numbering, names_money
+from landing.words import names_a_code, names_a_date, names_a_numbering, names_money
 
 _CODE_DIGITS, _INT_DIGITS = 10, 18
 _MONEY_PLACES, _MOST_PLACES, _MOST_MONEY_PLACES, _SPARE_DIGITS = 2, 4, 9, 3

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from landing.profile.words import words
+from landing.words import words
 
 _NAME = re.compile(
     r"\b(?:e ?mail\w*|(?:tele|cell)?phone\w*|telefon\w*|tel|mobile|msisdn|fax|ssn|sin|nino|passport|iban|pan|dob"

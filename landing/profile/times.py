@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from landing.bronze.casts import cast
 from landing.manifest import Column, Format
 from landing.profile.draft import Choice, Proposal
-from landing.profile.words import names_a_birth, names_a_date
+from landing.words import names_a_birth, names_a_date
 
 _BUILT_IN = ("timestamp", "timestamp(9)", "local_timestamp", "local_timestamp(9)", "date", "time", "time(9)")
 _CLOCK = r"(?:(T|,? |:)[09]?9:99(:99(\.9+)?)?( ?[AP]M)?( ?(?:Z|[+-]99:?99))?)?"

@@ -15,8 +15,8 @@ from landing.profile.numbers import Separators, choose_separators, mark_choices,
 from landing.profile.personal import is_personal_name
 from landing.profile.samples import Sample, reading_manifest
 from landing.profile.times import time_proposal
-from landing.profile.words import is_marker_like, names_a_code, names_money
 from landing.profile.workbooks import look_again
+from landing.words import is_marker_like, names_a_code, names_money
 
 # Under these types a reader gives a cell as it is, and says whether the file itself makes it a number.
 _READING_TYPES = {"csv": "string", "xlsx": "float", "json": "float", "jsonl": "float"}
