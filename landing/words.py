@@ -30,12 +30,26 @@ _USUAL = (
     "department gender sex language currency channel url number no group role owner tag source target surname "
     "firstname lastname username vorname nachname stadt ort land nom prenom ville pays nombre ciudad"
 )
+_OTHER = (
+    "a an and by for from in is of per to sheet tab table list report summary overview details info readme read me "
+    "export extract file copy part page old new final draft raw daily weekly monthly annual week month quarter period "
+    "jan feb mar apr jun jul aug sep oct nov dec january february march april may june july august september october "
+    "november december order invoice payment transaction sales unit line net gross due start end created updated "
+    "rate score level size length width height weight index flag reference ref method reason class segment store "
+    "branch vendor supplier employee contact home work job birth discount shipping ship billing delivery sub"
+)
+_COMMON = frozenset(f"{_USUAL} {_MONEY} {_CODE} {_DATE} {_QUANTITY} {_NUMBERING} {_OTHER}".split())
 
 
 def words(name: str) -> list[str]:
     """Split a name into lower-case words without accents, so that `dateOfBirth` and `DATE_OF_BIRTH` give the same."""
     bare = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
     return re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", bare).lower())
+
+
+def odd_words(name: str) -> list[str]:
+    """Return the words that are not common in the names of columns, sheets and files, and so could be a person's."""
+    return [word for word in words(name) if len(word) > 1 and _COMMON.isdisjoint((word, word.removesuffix("s")))]
 
 
 def _has(name: str, vocabulary: str) -> bool:

@@ -10,6 +10,7 @@ from decimal import Context
 from fractions import Fraction
 from math import inf
 
+from landing import shown
 from landing.facts import wording
 from landing.facts.findings import Findings, RowFact
 from landing.facts.inputs import FactInput
@@ -141,7 +142,8 @@ def _disagreements(delivery: FactInput) -> Iterator[str]:
 
 def _wrong_count(sent: int, who: str, rows: int | None) -> Iterator[str]:
     if rows is not None and rows != sent:
-        yield f"{who} gives {count(rows, 'row')}, but the file has {sent:,}. {_ASK}"
+        given = count(rows, "row") if shown.is_a_count(rows, sent) else "far more rows"
+        yield f"{who} gives {given}, but the file has {sent:,}. {_ASK}"
 
 
 def _wrong_total(manifest: Manifest, findings: Findings, who: str, name: str, total: Fraction) -> Iterator[str]:
@@ -151,9 +153,9 @@ def _wrong_total(manifest: Manifest, findings: Findings, who: str, name: str, to
     elif column.kind not in ("int", "decimal"):
         yield f"{who} gives a total for {column.name}, whose `type` must be int or decimal to be summed exactly."
     elif (found := findings.totals.get(column.name, Fraction())) != total:
-        sums = (
-            " (only `pii: false` would show them)" if column.sensitive else f" ({_spell(total)}, not {_spell(found)})"
-        )
+        given, added = _spell(total), _spell(found)
+        hidden = "only `pii: false` would show them" if column.sensitive else "too long to show beside personal data"
+        sums = f" ({given}, not {added})" if column.may_show(given, added) else f" ({hidden})"
         yield f"{who} gives another total for {column.name} than its cells add up to{sums}. {_ASK}"
 
 

@@ -1,12 +1,12 @@
 """One column of a manifest."""
 
-import re
 import unicodedata
 from collections.abc import Collection
 from typing import Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 
+from landing import shown
 from landing.manifest.scalars import Count, Mistake, Pattern, Section, Share, Text, Zone
 from landing.manifest.spellings import check_spelling
 from landing.manifest.types import COMPARABLE, NUMBERS, TIMES, ColumnType, Value, parse_type, parse_value
@@ -23,7 +23,6 @@ LOAD_COLUMNS = (
     "_original",
 )
 CONSTRAINT_KEYS = ("allowed", "forbidden", "min", "max", "min_length", "max_length", "pattern")
-SHOWN_CHARACTERS = 40
 
 _KINDS_OF_KEY: dict[str, Collection[str]] = {
     "formats": TIMES | {"decimal"},
@@ -103,6 +102,9 @@ class Column(Section):
     references: str | None = Field(None, description="The source.column in which each value should be.")
     min_complete: Share | None = Field(None, description='The least share of rows that have a value, such as "99.9%".')
 
+    _is_beside_sensitive: bool = PrivateAttr(True)
+    """Whether its source has a sensitive column. The loader works that out."""
+
     @property
     def parsed_type(self) -> ColumnType:
         return parse_type(self.type)
@@ -135,13 +137,21 @@ class Column(Section):
         """Parse a value that one of this column's constraints names."""
         return parse_value(text, self.parsed_type, self.timezone)
 
-    def show(self, text: str) -> str:
-        """Quote a cell for a message: its text if the column says `pii: false`, or else only its shape."""
-        return f'{"a value shaped " * self.sensitive}"{self.excerpt(text)}"'
+    def may_show(self, *texts: str) -> bool:
+        """Return whether a message may give these values, or figures that were worked out from the column's.
 
-    def excerpt(self, text: str) -> str:
-        start, more = text[:SHOWN_CHARACTERS], "…" * (len(text) > SHOWN_CHARACTERS)
-        return "".join(map(_shape if self.sensitive else _printable, start)) + more
+        Beside a sensitive column a cell may have slipped from there, so it must be harmless or named in the manifest.
+        """
+        if self.sensitive:
+            return False
+        if not self._is_beside_sensitive:
+            return True
+        lists = (self.allowed or (), self.forbidden or (), self.null_markers)
+        return all(shown.is_harmless(text) or any(text in listed for listed in lists) for text in texts)
+
+    def show(self, text: str) -> str:
+        """Quote a cell for a message: its text if `may_show` allows that, or else only its shape."""
+        return shown.cell(text, in_clear=self.may_show(text))
 
     @field_validator("type")
     @classmethod
@@ -186,13 +196,3 @@ class Column(Section):
                 except ValueError as error:
                     cause = str(error).replace(repr(text), f"entry {index + 1}", 1) if self.sensitive else str(error)
                     raise Mistake(cause, key, index) from None
-
-
-def _shape(character: str) -> str:
-    if character.isdigit():
-        return "9"
-    return character if re.fullmatch("[ -/:-@[-`{-~]", character) else "a"
-
-
-def _printable(character: str) -> str:
-    return character if character.isprintable() else ascii(character)[1:-1]

@@ -7,10 +7,10 @@ from typing import Any
 
 from landing.facts.measures import ColumnMeasures
 from landing.facts.wording import count
-from landing.manifest import Column
 from landing.outcome import DeliveryOutcome
 from landing.profile.draft import quoted
 from landing.profile.statistics import Statistics
+from landing.shown import excerpt
 
 _COMMON = 3
 
@@ -64,7 +64,7 @@ class Profile:
 
 def _column(measures: ColumnMeasures, show_values: bool) -> dict[str, Any]:
     def shown(text: str | None) -> str | None:
-        return text and Column(name="_", pii=not show_values).excerpt(text)
+        return text and excerpt(text, in_clear=show_values)
 
     common = [{"value": shown(value), "rows": rows} for value, rows in Counter(measures.common).most_common(_COMMON)]
     quartiles = [shown(f"{value:.15g}") for value in measures.quantiles[5:16:5] if show_values]

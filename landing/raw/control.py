@@ -9,6 +9,8 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from landing import shown
+
 MAX_CONTROL_BYTES = 64 << 20
 
 _PACKED = re.compile(r"\.(gz|bz2|zst|zip)$")
@@ -115,7 +117,8 @@ def _lines_about(file: str, listed: dict[str, list[_SumLine]], *, shared: bool) 
 
 
 def _unsupported(line: _SumLine) -> BadControl:
-    algorithm = line.tag if _UNSUPPORTED_TAG.fullmatch(line.tag.lower()) else "an unknown algorithm"
+    is_known = _UNSUPPORTED_TAG.fullmatch(line.tag.lower()) and shown.is_name(line.tag)
+    algorithm = line.tag if is_known else "an unknown algorithm"
     return BadControl(f"uses {algorithm} on line {line.number}, which landing cannot compute; ask for SHA-256")
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache, partial
 
+from landing import shown
 from landing.digests import other_digest
 from landing.ledger import Control, Delivery, RawCopy, SourceIndex
 from landing.manifest import Manifest
@@ -91,8 +92,9 @@ def read_control(store: Store, raw: RawCopy) -> bytes:
 def compare_claims(store: Store, delivery: Delivery, file: str, claims: Claims) -> ControlResult:
     agrees, is_unchecked = [], False
     if claims.size_bytes is not None:
-        if claims.size_bytes != delivery.received.size_bytes:
-            sizes = f"{claims.size_bytes:,} bytes, but the file has {delivery.received.size_bytes:,}"
+        if claims.size_bytes != (size_bytes := delivery.received.size_bytes):
+            given = f"{claims.size_bytes:,}" if shown.is_a_count(claims.size_bytes, size_bytes) else "far more"
+            sizes = f"{given} bytes, but the file has {size_bytes:,}"
             return ControlResult(file, fault=f"{file} gives {sizes}.")
         agrees.append("its size")
     for algorithms, claimed in claims.sums:

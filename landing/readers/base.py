@@ -30,8 +30,8 @@ class Unacceptable(Exception):
 
     Never raise it for a fault of the machine or the program: those pass through, so that the delivery is tried again.
 
-    The message gives the place, the cause and the manifest key that settles it. It holds no cell, no preamble or footer
-    text and no library's error text, and names from the file only when most of its names match the manifest.
+    The message gives the place, the cause and the manifest key that settles it. Text from the file gets into it only
+    through `landing.shown`, and a library's error text never does.
     """
 
     def __init__(self, fact: Literal["readable", "header", "structure", "types", "row_count"], message: str) -> None:

@@ -3,10 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from landing import shown
 from landing.manifest import Manifest, fold
-
-_LISTED_NAMES = 10
-_LISTED_CHARACTERS = 80
 
 
 @dataclass
@@ -32,25 +30,43 @@ class Match:
 
     @property
     def mostly_known(self) -> bool:
-        """Whether most names are the manifest's. Then they are not a record's cells, and a message may show them."""
+        """Whether most names are the manifest's. Then the line is not merely a record."""
         return 2 * len(self.columns) > len(self.columns) + len(self.extras)
 
-    def problem(self) -> str:
-        """Explain why the names are not `ok` and which keys settle it, in sentences for the `header` fact."""
+    def agrees_with(self, widths: Sequence[int]) -> bool:
+        """Return whether records of these widths bear a header out. One that has a record glued to it is wider."""
+        if not widths:
+            return not self.missing and self.width < 2 * len(self.columns) - 1
+        return 2 * widths.count(self.width) >= len(widths)
+
+    def problem(self, *, records_agree: bool | None = None) -> str:
+        """Explain why the names are not `ok` and which keys settle it, in sentences for the `header` fact.
+
+        `records_agree` is None for the fields of a schema, which are no row of the file.
+        """
         sentences = []
         if missing := self.missing or ([] if self.columns else self.absent):
             sentences.append(
-                f"It lacks {listed(missing)}. List another name for a column under its `aliases`, "
+                f"It lacks {shown.own_names(missing)}. List another name for a column under its `aliases`, "
                 "or mark the column `optional`."
             )
         if self.unwanted:
-            names = listed(self.unwanted) if self.mostly_known else _counted(self.unwanted)
+            names = self._shown(self.unwanted, records_agree)
             sentences.append(f"The manifest does not know {names}. Add to its columns, or set `extra_columns: keep`.")
         if self.repeated:
-            shown = self.mostly_known or set(self.repeated) <= set(self.columns)
-            names = listed(self.repeated) if shown else _counted(self.repeated)
+            is_own = set(self.repeated) <= set(self.columns)
+            names = shown.own_names(self.repeated) if is_own else self._shown(self.repeated, records_agree)
             sentences.append(f"It has {names} more than once. Ask the supplier to name each column once.")
         return " ".join(sentences)
+
+    def _shown(self, names: Sequence[str], records_agree: bool | None) -> str:
+        if not self.mostly_known or records_agree is False:
+            first = min(self.extras.get(name, self.width) for name in names)
+            return f"{len(names):,} of its names, the first in column {first + 1}"
+        if records_agree is None:
+            return shown.names(names)
+        # Where a column is lacking, the header's end may be lost, and the end of a record stand in its place.
+        return shown.names(names, lambda name: not self.missing or shown.is_name(name, is_a_column=True))
 
 
 class Names:
@@ -98,18 +114,3 @@ class Names:
 
 def _unwrapped(name: str) -> str:
     return " ".join(filter(None, map(str.strip, fold(name).splitlines())))
-
-
-def listed(names: Sequence[str]) -> str:
-    """Return names quoted for a message. Long names and lists are shortened, and control characters are escaped."""
-    shown = ", ".join(map(_quoted, names[:_LISTED_NAMES]))
-    return shown + (f" and {len(names) - _LISTED_NAMES:,} more" if len(names) > _LISTED_NAMES else "")
-
-
-def _quoted(name: str) -> str:
-    start = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in name[:_LISTED_CHARACTERS])
-    return f'"{start}{"…" * (len(name) > _LISTED_CHARACTERS)}"'
-
-
-def _counted(names: Sequence[str]) -> str:
-    return f"{len(names):,} of its names"

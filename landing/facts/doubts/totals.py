@@ -115,7 +115,8 @@ def note_totals(block: Block, values: Mapping[str, pa.Array], manifest: Manifest
         column, label, given = _describe(line, block, values, marked, matrix, manifest)
         previous = sums_above(lines[at - 1]) if at else None
         ends_a_group = _ends_a_group(given, matrix[:, :row], tolerances(columns))
-        shown, is_bare = column.show(label.strip()), bool(re.search(BARE_LABEL, label))
+        shown = column.show(label.strip()) + f" in {column.name}" * (column in manifest.columns)
+        is_bare = bool(re.search(BARE_LABEL, label))
         above, just_above = sums_above(line), matrix[:, :row][:, -2:].copy()
         labelled.append(_Labelled(line, column, shown, is_bare, given, above, previous, row, just_above, ends_a_group))
     head, tail = matrix[:, :_LONGEST_GROUP].copy(), matrix[:, -_LONGEST_GROUP:].copy()

@@ -61,6 +61,6 @@ def _other_mix(trail: Trail, past: list[ColumnMeasures]) -> str | None:
         share, shares = now.common.get(value, 0) / now.present, [m.common.get(value, 0) / m.present for m in past]
         is_allowed = value in (trail.column.allowed or ())
         if (is_allowed or median(shares)) and is_unusual(share, now.present, shares, _LEAST_GAP):
-            shown = trail.column.show(value) if not trail.column.sensitive else "one value"
+            shown = trail.column.show(value) if trail.column.may_show(value) else "one value"
             return f"{shown} is in {percent(share)} of the filled cells, where {percent(median(shares))} is usual"
     return None

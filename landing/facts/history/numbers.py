@@ -61,11 +61,10 @@ def _said(trail: Trail, usual: Quantiles) -> str:
     now = trail.now.quantiles
     is_higher, is_lower = _lead(now, usual) > 2 * _lead(usual, now), _lead(usual, now) > 2 * _lead(now, usual)
     message = f"the values are {'higher than' if is_higher else 'lower than' if is_lower else 'not spread as'} usual"
-    return message if trail.column.sensitive else f"{message}: most are {_middle(now)}, where {_middle(usual)} is usual"
-
-
-def _middle(quantiles: Quantiles) -> str:
-    return f"{figure(quantiles[STEPS // 10])} to {figure(quantiles[-1 - STEPS // 10])}"
+    ends = [figure(each[step]) for each in (now, usual) for step in (STEPS // 10, -1 - STEPS // 10)]
+    if trail.column.may_show(*ends):
+        return f"{message}: most are {ends[0]} to {ends[1]}, where {ends[2]} to {ends[3]} is usual"
+    return message
 
 
 def figure(number: float) -> str:

@@ -33,12 +33,10 @@ def _far_out(trail: Trail) -> Iterator[str]:
     sides = (("below", centre - trail.now.quantiles[0], lows), ("above", trail.now.quantiles[-1] - centre, highs))
     for side, reach, reaches in sides:
         if widest and reach > _limit(reaches, widest) and not advances(past):
-            message = f"a value lies far {side} the usual range"
-            if not trail.column.sensitive:
-                value = trail.now.min if side == "below" else trail.now.max
-                usual = f"{figure(centre - median(lows))} to {figure(centre + median(highs))}"
-                message = f"{value} lies far {side} the usual range of {usual}"
-            yield message
+            value = str(trail.now.min if side == "below" else trail.now.max)
+            low, high = figure(centre - median(lows)), figure(centre + median(highs))
+            usual = f" of {low} to {high}" if trail.column.may_show(low, high) else ""
+            yield f"{value if trail.column.may_show(value) else 'a value'} lies far {side} the usual range{usual}"
 
 
 def _limit(reaches: list[float], widest: float) -> float:

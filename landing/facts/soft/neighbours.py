@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from landing import shown
 from landing.facts.soft.batch import BatchContext, Check, Note, Offence, View, key_names, offence, show_key
 from landing.facts.soft.keys import Repeats, gather, with_message
 from landing.facts.wording import count, names
@@ -51,8 +52,10 @@ class Sequenced(Check):
 
     def _say(self, row: dict[str, Any]) -> str:
         counter, first, last = self._counter, row["below"]["high"] + 1, row["low"] - 1
-        missing = f"{count(last - first + 1, 'value is', 'values are')} missing"
-        if not counter.sensitive:
+        size = last - first + 1  # Next to a small number, the size of the gap would give a long one away.
+        values = count(size, "value is", "values are") if shown.is_a_count(size, 0) else "a million values or more are"
+        missing = f"{values} missing"
+        if counter.may_show(str(first), str(last)):
             missing = f"{first} is missing" if first == last else f"{first} to {last} are missing"
         where = f" where {names([c.name for c in self._per])} is {show_key(self._per, row)}" if self._per else ""
         return f"line {row['line']}, {counter.name}: {missing}{where}. Ask the supplier for those events."

@@ -8,11 +8,11 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import IO, TYPE_CHECKING
 
+from landing import shown
 from landing.manifest import Format
 from landing.readers.base import OpenFile, Unacceptable
 from landing.readers.containers.compression import decompress_frames, decompress_zstandard
 from landing.readers.containers.member import Member, check_expansion, damaged_archive, pieces_of
-from landing.readers.names import listed
 from landing.readers.spill import seekable_copy
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def choose_members(paths: Sequence[str], format: Format, kind: str) -> list[int]
     if not files:
         raise Unacceptable("readable", f"The {kind} holds no file. Ask the supplier to send it again.")
     remedy = f"`format.member` matches {len(chosen)} of them, and must match one."
-    names = listed([paths[index] for index in files])
+    names = shown.names([paths[index] for index in files])
     raise Unacceptable("readable", f"The {kind} holds {names}. {remedy if wanted else 'Name one in `format.member`.'}")
 
 

@@ -4,17 +4,20 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import TypeVar
 
+from landing import shown
 from landing.manifest import fold
 from landing.readers.base import Doubt, OpenFile, Unacceptable
 from landing.readers.csv.dialect import Dialect, Ending, dialect_of
 from landing.readers.header_footer import HeaderFooter
 from landing.readers.lines import Lines
-from landing.readers.names import Match, Names, listed
+from landing.readers.names import Match, Names
 from landing.readers.passed_over import PassedLine, judge_passed_over, looks_like_units
 
 SEARCHED_LINES = 100
+_COMPARED_RECORDS = 10
 DELIMITERS = (",", ";", "\t", "|", ", ")
 _SEARCHED_BYTES = 1 << 20
 """The lines above a header may together take up this much, or one record's limit if that is more."""
@@ -155,12 +158,28 @@ class _Search:
         if nearest and _known(nearest):
             start += f" Line {first + nearest.index} comes nearest. {self._explained(nearest)}"
         else:
-            start += f" None has the columns {listed([column.name for column in self._file.manifest.file_columns])}."
+            wanted = shown.own_names([column.name for column in self._file.manifest.file_columns])
+            start += f" None has the columns {wanted}."
         return Unacceptable("header", f"{start} {self._likely_key()}")
 
     def _explained(self, header: Header) -> str:
         garbled = header.match.missing and not all(name.isascii() for name in [*header.match.missing, *header.cells])
-        return header.match.problem() + " If letters are garbled, set `format.encoding`." * bool(garbled)
+        widths = [*islice(self._widths_below(header), _COMPARED_RECORDS)]
+        records_agree = header.match.agrees_with(widths)
+        is_glued = header.match.mostly_known and header.match.width >= 2 * max(widths or [_known(header)]) - 1 > 1
+        return (
+            header.match.problem(records_agree=records_agree)
+            + " It is wider than a record, so its line end may be lost." * (is_glued and not records_agree)
+            + " If letters are garbled, set `format.encoding`." * bool(garbled)
+        )
+
+    def _widths_below(self, header: Header) -> Iterator[int]:
+        index = header.index + header.span
+        while index < self._searched:
+            text, span = self._record_at(index, header.dialect, self._searched)
+            index += span
+            if text.strip():
+                yield len(_values(text, header.dialect, self._limits.columns))
 
     def _likely_key(self) -> str:
         required = [column for column in self._file.manifest.file_columns if not column.optional]

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from landing import shown
 from landing.manifest import Column, Manifest, fold
 from landing.readers.base import Layout, Unacceptable
 from landing.readers.json import causes
 from landing.readers.json.members import Values, split
 from landing.readers.json.records import Records
-from landing.readers.names import listed
 
 
 @dataclass(eq=False)
@@ -85,13 +85,13 @@ class KeysSeen:
         if doubtful:
             raise Unacceptable(
                 "header",
-                f"No record has {listed(doubtful)}, while there are keys that no column reads. Check the column's "
-                "name or `path`, list another name under its `aliases`, or mark it `optional`.",
+                f"No record has {shown.own_names(doubtful)}, while there are keys that no column reads. Check the "
+                "column's name or `path`, list another name under its `aliases`, or mark it `optional`.",
             )
         if unsent:
-            layout.description = f"an absent key is NULL, and no record has {listed(unsent)}"
+            layout.description = f"an absent key is NULL, and no record has {shown.own_names(unsent)}"
             layout.warnings.append(
-                f"No record has {listed(unsent)}, which is therefore NULL in every row. "
+                f"No record has {shown.own_names(unsent)}, which is therefore NULL in every row. "
                 "If that is expected, mark the column `optional`."
             )
 
@@ -118,9 +118,10 @@ class KeysSeen:
         names = split(Values(np.zeros(1, np.int64), record.values()), self._manifest.limits)
         unknown = [name for name in names if not self._top.reads(name)]
         # Keys may be data, as in a map by account number, unless most of them are the manifest's.
-        shown = listed(unknown) if 2 * len(unknown) < len(names) else f"{len(unknown):,} of its {len(names):,} keys"
+        is_mostly_known = 2 * len(unknown) < len(names)
+        keys = shown.names(unknown) if is_mostly_known else f"{len(unknown):,} of its {len(names):,} keys"
         return Unacceptable(
             "header",
-            f"{record.place(0)}: the manifest does not know {shown}. Add to its columns or their `aliases`, "
+            f"{record.place(0)}: the manifest does not know {keys}. Add to its columns or their `aliases`, "
             "or set `extra_columns: keep`.",
         )

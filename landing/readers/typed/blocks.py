@@ -7,9 +7,9 @@ from itertools import repeat
 import numpy as np
 import pyarrow as pa
 
+from landing import shown
 from landing.manifest import Column
 from landing.readers.base import Block, BrokenRow, Doubt, OpenFile, Unacceptable
-from landing.readers.names import listed
 from landing.readers.typed.cells import KEPT, as_cells, invalid_rows, without_invalid_leftovers
 from landing.readers.typed.fields import follow, match_fields, unread, with_aliases
 from landing.readers.typed.meanings import Meaning, apply_meanings
@@ -161,15 +161,17 @@ class BlockBuilder:
             if is_native and batch.rounded and self._match.columns[column.name] in batch.natives:
                 pairs = zip(render(cells[column.name]), render(self._exact(batch, column)), strict=True)
                 rows += [row for row, (held, sent) in enumerate(pairs) if held != sent]
-            yield from dict.fromkeys(rows, f"{listed([column.name])} {_NOT_NATIVE if is_native else _NOT_TEXT}").items()
+            yield from dict.fromkeys(
+                rows, f"{shown.own_names([column.name])} {_NOT_NATIVE if is_native else _NOT_TEXT}"
+            ).items()
 
     def _texts(self, batch: Batch, rows: Sequence[int]) -> list[str]:
         if not rows:
             return []
         texts = render_records(self._names, [array.take(rows) for array in batch.arrays], len(rows))
         # A stray byte is shown as the JSON escape of its surrogate, such as \udcff.
-        shown = (text.encode(errors="backslashreplace").decode() for text in texts)
-        return ["null" if row in batch.nulls else text for row, text in zip(rows, shown, strict=True)]
+        escaped = (text.encode(errors="backslashreplace").decode() for text in texts)
+        return ["null" if row in batch.nulls else text for row, text in zip(rows, escaped, strict=True)]
 
 
 def _first_difference(one: pa.Array, other: pa.Array) -> int | None:
@@ -186,5 +188,5 @@ def _followed(array: pa.Array, column: Column) -> pa.Array:
     """
     values = follow(array, column)
     if values is None:
-        raise Unacceptable("header", f"The file has no field at the `path` of {listed([column.name])}.")
+        raise Unacceptable("header", f"The file has no field at the `path` of {shown.own_names([column.name])}.")
     return values

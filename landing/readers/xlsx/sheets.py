@@ -4,8 +4,9 @@ from contextlib import closing
 from itertools import islice
 from typing import NamedTuple
 
+from landing import shown
 from landing.readers.base import Doubt, OpenFile, Unacceptable
-from landing.readers.names import Match, Names, listed
+from landing.readers.names import Match, Names
 from landing.readers.passed_over import could_be_a_record
 from landing.readers.xlsx.rows import Row
 from landing.readers.xlsx.table import SEARCHED_ROWS, as_line, texts_of
@@ -26,7 +27,7 @@ def choose_sheet(workbook: Workbook, file: OpenFile) -> Sheet:
     openings = {sheet: _opening(workbook, sheet, file) for sheet in filled}
     headers = {sheet: opening.nearest for sheet, opening in openings.items() if opening.nearest and opening.nearest.ok}
     if len(headers) != 1:
-        names = listed([sheet.name for sheet in headers or filled])
+        names = shown.names([sheet.name for sheet in headers or filled])
         cause = f"the header on the sheets {names}" if headers else f"cells on the sheets {names}, but no header"
         raise Unacceptable("readable", f"The workbook has {cause}. Name the one to read in `format.sheet`.")
     [(chosen, header)] = headers.items()

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Literal
 
+from landing import shown
 from landing.manifest import Column
 from landing.manifest.types import NUMBERS, TIMES
 from landing.readers.base import Doubt, OpenFile, Unacceptable
-from landing.readers.names import Match, Names, listed
+from landing.readers.names import Match, Names
 from landing.readers.passed_over import PassedLine, judge_passed_over, looks_like_units
 from landing.readers.refusals import too_large
 from landing.readers.totals import UNDECLARED_TOTAL, is_total, leaves_the_end_open
@@ -155,10 +156,13 @@ class Table:
         if not searched:
             return Unacceptable("header", "The sheet has no header. Check `format.sheet` and `format.skip_rows`.")
         row, match = max(searched, key=lambda reading: len(reading[1].columns))
+        # A sheet's row ends at its last value, so one record that reaches as far as the header is enough.
+        reaches = [max(below.cells) + 1 for below, _ in searched if below.number > row.number]
+        problem = match.problem(records_agree=match.agrees_with([min(max(reaches), match.width)] if reaches else []))
         if match.mostly_known:
-            return Unacceptable("header", f"The header on row {row.number} does not match. {match.problem()}")
-        wanted = listed([column.name for column in self._file.manifest.file_columns])
-        nearest = f"Row {row.number} comes nearest. {match.problem()}" if match.columns else f"None has {wanted}."
+            return Unacceptable("header", f"The header on row {row.number} does not match. {problem}")
+        wanted = shown.own_names([column.name for column in self._file.manifest.file_columns])
+        nearest = f"Row {row.number} comes nearest. {problem}" if match.columns else f"None has {wanted}."
         return Unacceptable(
             "header",
             f"No header was found in rows {searched[0][0].number} to {searched[-1][0].number}. {nearest} "

@@ -4,9 +4,9 @@ from collections import deque
 from collections.abc import Generator, Iterator
 from typing import IO, NamedTuple
 
+from landing import shown
 from landing.manifest import fold
 from landing.readers.base import OpenFile, Unacceptable
-from landing.readers.names import listed
 from landing.readers.refusals import damaged
 from landing.readers.xlsx.package import Attributes, Package
 from landing.readers.xlsx.rows import Merge, Row, RowReader
@@ -58,7 +58,7 @@ class Workbook:
         if wanted := self._file.manifest.format.sheet:
             return self._named(wanted)
         if len(filled := self.filled_sheets()) > 1:
-            names = listed([sheet.name for sheet in filled])
+            names = shown.names([sheet.name for sheet in filled])
             message = f"The workbook has cells on the sheets {names}. Name the one to read in `format.sheet`."
             raise Unacceptable("readable", message)
         return (filled or self._sheets)[0]
@@ -98,7 +98,7 @@ class Workbook:
         found = [sheet for sheet in self._sheets if sheet.name == wanted]
         found = found or [sheet for sheet in self._sheets if fold(sheet.name) == fold(wanted)]
         if len(found) != 1:
-            names = listed([sheet.name for sheet in self._sheets])
+            names = shown.names([sheet.name for sheet in self._sheets])
             raise Unacceptable(
                 "readable", f"The workbook has the sheets {names}. `format.sheet` must name one of them."
             )

@@ -34,6 +34,22 @@ AGES = [7030 + n % 20 for n in range(200)]
 CHANNELS = ["web"] * 120 + ["shop"] * 80
 
 
+@pytest.mark.parametrize(
+    ("now", "past", "type"),
+    [
+        ([*AGES, 9999000073117011], AGES, "int"),
+        ([73117011 + age for age in AGES], AGES, "int"),
+        ([*CHANNELS, *["zelda@example.org"] * 50], CHANNELS, "string"),
+    ],
+)
+def test_what_may_have_slipped_from_a_sensitive_neighbour_is_not_shown(now, past, type):
+    contract, alone = manifest([col("x", type, pii=False), col("y")]), manifest([col("x", type, pii=False)])
+    history = [measure(alone, values) for values in (now, *[past] * 10)]
+    said = [" ".join(f.message for f in column_facts(each, history[0], history[1:])) for each in (alone, contract)]
+    assert ["x: " in message for message in said] == [True, True]
+    assert [any(part in message for part in ("7311", "73,1", "zelda")) for message in said] == [True, False]
+
+
 def test_too_little_history_or_no_rows_is_a_skip():
     assert {fact.status for fact in judged(AGES, [AGES] * 9, "int")} == {"skip"}
     assert {fact.status for fact in judged(pa.array([], pa.int64()), [AGES] * 10, "int")} == {"skip"}

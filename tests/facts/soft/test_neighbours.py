@@ -11,6 +11,14 @@ def send(site, name, *events):
     return site.load(EVENTS, data, name, sequence=SEQUENCE).fact("sequence")
 
 
+def test_a_gap_gives_no_long_number_away_beside_personal_data(site):
+    data = "offset,card\n3,a\n9999000073117011,b\n"
+    fact = site.load([col("offset", "int", pii=False), col("card")], data, sequence={"column": "offset"}).fact(
+        "sequence"
+    )
+    assert fact.message.startswith("line 3, offset: a million values or more are missing.")
+
+
 @pytest.mark.parametrize(
     ("events", "said", "lines"),
     [
