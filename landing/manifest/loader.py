@@ -70,7 +70,12 @@ def _validate(data: Any, text: str, name: str, lines: dict[Place, int]) -> Manif
     except ValidationError as error:
         found = sorted(_mistakes(error.errors(), data), key=lambda mistake: _line(mistake[0], lines))
         raise ManifestError("\n".join(f"{name} line {_line(at, lines)}{message}" for at, message in found)) from None
-    manifest = manifest.model_copy(update={"columns": tuple(_with_default_pii(c, manifest) for c in manifest.columns)})
+    columns = [_with_default_pii(column, manifest) for column in manifest.columns]
+    keeps_sensitive_extras = manifest.extra_columns == "keep" and manifest.pii is not False
+    is_sensitive = keeps_sensitive_extras or any(column.sensitive for column in columns)
+    for column in columns:
+        column._is_beside_sensitive = is_sensitive
+    manifest = manifest.model_copy(update={"columns": tuple(columns)})
     manifest._text, manifest._name, manifest._lines = text, name, lines
     return manifest
 
