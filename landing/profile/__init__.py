@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from landing import shown
 from landing.errors import UsageError
 from landing.manifest import parse_manifest
 from landing.pipeline.check import check
@@ -56,6 +57,8 @@ def profile(
     statistics = _measured(samples, draft)
     annotate(draft, statistics)
     draft_trailer(draft, outline.positions)
+    if not shown.is_name(outline.format.get("sheet", ""), is_a_column=True):
+        del outline.format["sheet"]  # It has served to read the samples.
     manifest = parse_manifest(draft.text(), "the draft")
     checks = {sample.name: check(sample.path, manifest, now, progress or NoProgress()) for sample in samples}
     ask_about_failures(draft, checks)

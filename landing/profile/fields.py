@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from landing import readers
+from landing import readers, shown
 from landing.facts.wording import count
 from landing.profile.draft import Outline
 from landing.profile.samples import Keys, Sample, reading_manifest
@@ -15,12 +15,13 @@ from landing.profile.values import is_value
 from landing.readers import Block
 from landing.readers.containers import seekable
 from landing.readers.parquet import refusing_damage
+from landing.words import odd_words
 
 _MOST_LONE_KEYS = 20
 
 
-def schema_outline(sample: Sample, type: str) -> Outline:
-    """Outline a Parquet or Avro sample from its schema."""
+def schema_outline(sample: Sample, type: str, *, trusted: bool) -> Outline:
+    """Outline a Parquet or Avro sample from its schema. `trusted` means that the user vouches for its names."""
     with sample.open(reading_manifest({"type": type})) as file:
         if type == "avro":
             from landing.readers.avro.container import Container
@@ -32,7 +33,21 @@ def schema_outline(sample: Sample, type: str) -> Outline:
             with seekable(file) as stream, refusing_damage(file, "The Parquet file"):
                 schema = pq.read_schema(stream)
             names, coded = schema.names, {field.name.strip() for field in schema if _is_period(field)}
-    return Outline({}, [name.strip() for name in names if name.strip()], has_header=True, coded=coded)
+    names = [name.strip() for name in names if name.strip()]
+    kept = [
+        name for name in names if shown.is_name(name, is_a_column=True) or (trusted and shown.could_be_a_name(name))
+    ]
+    return _outline(kept, len(names) - len(kept), "field", coded)
+
+
+def _outline(names: list[str], left_out: int, noun: str, coded: set[str]) -> Outline:
+    outline = Outline({}, names, has_header=True, coded=coded, keeps_extras=left_out > 0)
+    if left_out:
+        outline.questions.append(
+            f"Should other {noun}s be columns too? {count(left_out, f'{noun} looks', f'{noun}s look')} like data, and "
+            "extra_columns keeps those in _original. If they are names, profile again with --header."
+        )
+    return outline
 
 
 def _is_period(field: pa.Field) -> bool:
@@ -42,7 +57,7 @@ def _is_period(field: pa.Field) -> bool:
     return extension == b"pandas.period"
 
 
-def json_outline(sample: Sample, format: Keys) -> Outline:
+def json_outline(sample: Sample, format: Keys, *, trusted: bool) -> Outline:
     """Outline a JSON sample from its records' keys, leaving out keys that look like data."""
     records: Counter[str] = Counter()
     rows = 0
@@ -53,15 +68,18 @@ def json_outline(sample: Sample, format: Keys) -> Outline:
     lone = {key for key, seen in records.items() if seen == 1}
     # Keys may be data, as in a map by account number.
     is_map = rows > 2 and len(lone) >= min(rows, _MOST_LONE_KEYS)
-    names = [key.strip() for key in records if key.strip() and not is_value(key) and not (is_map and key in lone)]
-    outline = Outline({}, names, has_header=True)
-    if left_out := len(records) - len(names):
-        outline.keeps_extras = True
-        outline.questions.append(
-            f"Should other keys be columns too? {count(left_out, 'key looks', 'keys look')} like data, and "
-            "extra_columns keeps those in _original."
-        )
-    return outline
+    in_all = [key for key, seen in records.items() if seen == rows]
+    is_in_lower_case = bool(in_all) and not any(key[:1].isupper() for key in in_all)
+
+    def is_name(key: str) -> bool:
+        if trusted:
+            return shown.could_be_a_name(key)
+        stands_out = is_in_lower_case and key.istitle() and odd_words(key)  # As Ann does beside id and amount.
+        is_data = is_value(key) or stands_out or (is_map and key in lone)
+        return not is_data and shown.is_name(key, is_a_column=2 * records[key] > rows)
+
+    names = [key.strip() for key in records if key.strip() and is_name(key)]
+    return _outline(names, len(records) - len(names), "key", set())
 
 
 def _count_keys(block: Block, records: Counter[str]) -> None:

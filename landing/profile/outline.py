@@ -17,15 +17,16 @@ def outline_of(samples: Sequence[Sample], encoding: str | None, header: bool | N
     if format["type"] in ("csv", "xlsx"):
         outlines = _of_tables(samples, format, header, delimiter)
     elif format["type"] in ("jsonl", "json"):
-        outlines = [json_outline(sample, format) for sample in samples]
+        outlines = [json_outline(sample, format, trusted=bool(header)) for sample in samples]
     else:
-        outlines = [schema_outline(sample, format["type"]) for sample in samples]
+        outlines = [schema_outline(sample, format["type"], trusted=bool(header)) for sample in samples]
     outline = _merged(outlines)
     _merge_asides(outline, outlines)
     outline.format, outline.questions = format | outline.format, questions + outline.questions
     if not 0 < len(outline.names) <= Limits().columns:
         raise Refused(
             f"{samples[0].name}: a draft needs 1 to {Limits().columns:,} named columns, and none can be made."
+            + " Its names look like data. If they are names, give --header." * outline.keeps_extras
         )
     return outline
 

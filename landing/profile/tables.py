@@ -4,6 +4,7 @@ from collections.abc import Collection
 from functools import partial
 from itertools import takewhile
 
+from landing import shown
 from landing.errors import Refused
 from landing.facts.wording import count
 from landing.manifest import fold
@@ -17,6 +18,7 @@ from landing.profile.sums import sums_above
 from landing.profile.units import units_pattern, units_row
 from landing.profile.values import is_value
 from landing.readers.csv.header import SEARCHED_LINES
+from landing.words import odd_words
 
 _MOST_TITLES = 10
 """More lines than this above the header are a doubt unless the manifest declares them."""
@@ -39,8 +41,11 @@ def table_outline(
         start = _without_header(outline, opening, rows, body, asks=header is None)
     else:
         start = rows[at].last_line
-        _with_header(outline, [row for row in edges.first if row.first_line < rows[at].first_line], rows[at], body)
-        if header is None and not known and not is_surely_header(rows[at], body):
+        is_sure = bool(header or known) or is_surely_header(rows[at], body)
+        titles = [row for row in edges.first if row.first_line < rows[at].first_line]
+        withheld = _withheld(rows[at], body, is_sure=is_sure, is_sheet=edges.is_sheet)
+        _with_header(outline, titles, rows[at], body, withheld)
+        if not is_sure:
             outline.questions.append(
                 f"Does line {rows[at].first_line} name the columns? It is read so. If it is a record, profile again "
                 "with --no-header."
@@ -56,7 +61,11 @@ def table_outline(
     )
     if edges.other_sheets:
         others = count(edges.other_sheets, "other sheet has", "other sheets have")
-        outline.questions.append(f"Is format.sheet the one to read? {others} cells too.")
+        question = "Is format.sheet the one to read?"
+        if not shown.is_name(edges.format["sheet"], is_a_column=True):
+            question = "Which sheet is to be read? Name it in format.sheet. This draft is of the fullest, whose name "
+            question += "looks like data."
+        outline.questions.append(f"{question} {others} cells too.")
     return outline
 
 
@@ -110,18 +119,44 @@ def _without_header(outline: Outline, opening: list[Row], rows: list[Row], body:
     return max((row.last_line for row in (*opening, *titles)), default=0)
 
 
-def _with_header(outline: Outline, titles: list[Row], header: Row, body: Body) -> None:
+def _withheld(header: Row, body: Body, *, is_sure: bool, is_sheet: bool) -> list[int]:
+    """Return the positions of the header's cells that could be personal."""
+    width, reach = len(body.columns), max((at + 1 for at, column in enumerate(body.columns) if column), default=0)
+    glued_from = width  # Where a record may have been joined to the header. From there on only common words count.
+    if any(header.cells[width:]):
+        glued_from = width - 1
+    elif not reach and not all(map(shown.could_be_a_name, header.cells)):
+        glued_from = 0
+    elif is_sheet and 0 < 2 * reach <= width:
+        glued_from = reach
+
+    def is_name(at: int, cell: str) -> bool:
+        if at >= glued_from:
+            return shown.could_be_a_name(cell) and not odd_words(cell) and not is_value(cell)
+        is_borne_out = is_sure and reach and glued_from == width
+        return shown.could_be_a_name(cell) if is_borne_out else shown.is_name(cell, is_a_column=True)
+
+    return [at for at, cell in enumerate(header.cells[:width]) if not is_name(at, cell)]
+
+
+def _with_header(outline: Outline, titles: list[Row], header: Row, body: Body, withheld: list[int]) -> None:
     width = len(body.columns)
-    cells = (header.cells + [""] * width)[:width]
+    cells = ["" if at in withheld else cell for at, cell in enumerate((header.cells + [""] * width)[:width])]
     names = [cell for cell in cells if cell]
     lacks_a_name = any(column and not cell for cell, column in zip(cells, body.columns, strict=True))
-    if lacks_a_name or len(header.cells) != width or len(set(map(fold, names))) < len(names):
+    if withheld or lacks_a_name or len(header.cells) != width or len(set(map(fold, names))) < len(names):
         outline.format |= {"header": False, "skip_rows": header.last_line}
         outline.names = _distinct([cell or f"column_{at + 1}" for at, cell in enumerate(cells)])
         outline.positions = outline.names
+        question = "Can the supplier name each column once, and no other?"
+        if withheld:
+            question = (
+                f"What are the numbered columns called? {count(len(withheld), 'name looks', 'names look')} like data. "
+                "Write them in and remove header and skip_rows, or profile again with --header."
+            )
         outline.questions.append(
-            "Can the supplier name each column once, and no other? Until then the header is skipped and columns go "
-            "by position, so a change in their order would not be noticed."
+            f"{question} Until then the header is skipped and columns go by position, so a change in their order "
+            "would not be noticed."
         )
         return
     outline.names, outline.positions, outline.has_header = names, cells, True
