@@ -14,7 +14,17 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent / "landing"
-SEE_FILES = ("readers", "raw/control", "bronze", "facts", "profile")
+SEE_FILES = (
+    "readers",
+    "raw/control",
+    "bronze",
+    "facts",
+    "profile",
+    "privacy",
+    "audit/plain",
+    "audit/trace",
+    "pipeline/disputes",
+)
 PROSE = re.compile(r"(?i)[a-z]{2} | [a-z]{2}")
 SQL = re.compile(r"(?s)[\s(]*(select|with|create|insert|alter|describe|from|set|part|partition by) [^`]*")
 TAKES_A_MESSAGE = re.compile(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from landing import shown
 from landing.bronze.job import Job
 from landing.ledger import Control, Delivery, Ledger, SourceIndex
 from landing.ledger.records import Disputed
@@ -50,8 +51,9 @@ def _contradiction(ledger: Ledger, delivery: Delivery, control: Control, claims:
     found = compare_claims(ledger.store, delivery, control.file, claims)
     if found.fault:
         return found.fault
-    if claims.rows not in (None, delivery.rows.read):
-        return f"{control.file} gives {claims.rows:,} rows, but the file has {delivery.rows.read:,}."
+    if claims.rows is not None and claims.rows != delivery.rows.read:
+        given = f"{claims.rows:,}" if shown.is_a_count(claims.rows, delivery.rows.read) else "far more"
+        return f"{control.file} gives {given} rows, but the file has {delivery.rows.read:,}."
     return _wrong_total(ledger, delivery, found) if claims.totals and not delivery.erasures else ""
 
 

@@ -252,7 +252,7 @@ SIGNED = {"source": "feed", "by": "a", "reason": "b", "os_user": "c"}
         {"format": 3},
         {"events": [{"event": "invented"}]},
         {"events": [{"event": "waived", "day": "2026-03-01", "novelty": 1, **SIGNED}]},
-        {"events": [{"event": "held", "case": "x", **SIGNED}]},
+        {"events": [{"event": "advanced", "source": "feed"}]},
     ],
     ids=str,
 )
