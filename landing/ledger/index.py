@@ -283,7 +283,7 @@ class SourceIndex:
             if old.status == "accepted":
                 self.summary.purged_days.count(old, 1)
             self._change_status(old, replace(old, status="purged"))
-        self.summary.last_removal = record
+        self.summary.count_removal(old, self.delivery(event.delivery), record)
         self.entries.put(f"removal/{record:012}", b"")
         for key in event.deleted:
             if not key.startswith(layout.raw_folder(self.source)):  # Then it is of a table's earlier versions.

@@ -228,7 +228,7 @@ class Summary(Struct):
     rows_quarantined: int = 0
     """Of the accepted deliveries."""
     raw_digest: int = 0
-    """Changes whenever a delivery or a control file lands."""
+    """Changes whenever a delivery or a control file lands, and with each purge and erasure."""
     accepted_digest: int = 0
     """Changes whenever a delivery's rows enter or leave bronze."""
     bronze_digest: int = 0
@@ -268,6 +268,11 @@ class Summary(Struct):
         self.deliveries += 1
         self.size_bytes += delivery.size_bytes
         _count(self.landed_on, delivery.landed_at.date(), 1)
+
+    def count_removal(self, old: Delivery, new: Delivery, record: int) -> None:
+        self.size_bytes += new.size_bytes * (new.status != "purged") - old.size_bytes
+        self.raw_digest ^= _hashed(f"{record} {old.number}")
+        self.last_removal = record
 
     def count_status(self, delivery: Delivery, change: int) -> None:
         """Add a delivery's present state to the totals with a `change` of 1, or take it out with -1."""

@@ -168,6 +168,7 @@ def test_a_locked_copy_is_named_and_goes_once_it_can(s3, new_s3_world, remove):
     )
     assert world.project.run().sources[0].fact("intact").status == "warn"
     assert (world.project.verify(depth="deep").problems, len(holders(world.lake, server=s3))) == ([], 1)
+    assert world.watched(lambda name, when: name == "destroy" and fail()).run().ok  # As for a role that only loads.
     s3.client.put_object_legal_hold(**raw, LegalHold={"Status": "OFF"})
     assert world.project.run().sources[0].fact("intact").status == "pass"
     assert_gone(world, remove, s3, None)
