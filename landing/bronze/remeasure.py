@@ -1,13 +1,16 @@
 """Taking the values of purged and erased records out of `meta/measures`."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from landing import layout
 from landing.bronze.stored import read_rows
+from landing.bronze.threads import CORES
 from landing.errors import StorageError
 from landing.facts.measures import ColumnMeasures, StatsCollector, table
 from landing.ledger import Delivery, Ledger
-from landing.storage import Missing, Unavailable, read, replace
+from landing.manifest import Manifest
+from landing.storage import Missing, Store, Unavailable, read, replace
 
 
 def remeasure(ledger: Ledger, source: str) -> None:
@@ -22,23 +25,28 @@ def remeasure(ledger: Ledger, source: str) -> None:
 
 def _update(ledger: Ledger, source: str, rows: list[table.Row]) -> bool:
     """Change the rows that have removed values, and return whether there were any."""
-    index, has_changed = ledger.source(source), False
+    stale: dict[int, Delivery] = {}
     for at, row in enumerate(rows):
-        for delivery in index.versions(row["file"])[row["version"] - 1 : row["version"]]:
-            erased_in = delivery.erased_in
-            if row["columns"] and (delivery.status == "purged" or (row.get("erased_in") or 0) < (erased_in or 0)):
-                is_in_bronze = delivery.status == "accepted" and delivery.loaded_at == row["loaded_at"]
-                rows[at] = table.remeasured(row, _measure(ledger, delivery) if is_in_bronze else (), erased_in)
-                has_changed = True
-    return has_changed
+        for delivery in ledger.source(source).versions(row["file"])[row["version"] - 1 : row["version"]]:
+            is_behind = delivery.status == "purged" or (row.get("erased_in") or 0) < (delivery.erased_in or 0)
+            if row["columns"] and is_behind:
+                stale[at] = delivery
+    with ThreadPoolExecutor(CORES) as pool:
+        measured = {
+            at: pool.submit(_measure, ledger.store, delivery, ledger.manifests.get(source, delivery.manifest))
+            for at, delivery in stale.items()
+            if delivery.status == "accepted" and delivery.loaded_at == rows[at]["loaded_at"]
+        }
+    for at, delivery in stale.items():
+        rows[at] = table.remeasured(rows[at], measured[at].result() if at in measured else (), delivery.erased_in)
+    return bool(stale)
 
 
-def _measure(ledger: Ledger, delivery: Delivery) -> tuple[ColumnMeasures, ...]:
+def _measure(lake: Store, delivery: Delivery, manifest: Manifest) -> tuple[ColumnMeasures, ...]:
     """Measure its rows in bronze, so that `drift` and `outliers` keep their history."""
-    manifest = ledger.manifests.get(delivery.id.source, delivery.manifest)
-    stats, key = StatsCollector(manifest), delivery.key_in(layout.bronze_folder(manifest.source, manifest.major))
+    stats, key = StatsCollector(manifest), delivery.bronze_key
     try:
-        for rows in read_rows(ledger.store, key, manifest, [column.name for column in manifest.columns]) if key else ():
+        for rows in read_rows(lake, key, manifest, [column.name for column in manifest.columns]) if key else ():
             stats.add(stats.measure(rows))
     except Unavailable:
         raise
