@@ -67,7 +67,10 @@ def compare_lake(
     """Add to the lists, of which `pending` takes the files that a run is about to publish. Return the rows compared."""
     expected, checker = Expected(ledger), _Checker(ledger)
     while True:
+        for source in ledger.sources:  # Opening an index may take in records that another command has written.
+            ledger.source(source)
         expected.catch_up()
+        last_record = ledger.number
         claims: list[_Claim] = []
         others: list[_File] = []
         found = [*expected.problems]
@@ -83,7 +86,7 @@ def compare_lake(
             progress.advance(claim.landed.raw.content.size_bytes)
         found += filter(None, map(checker.stray_rows, others))
         # A file is recorded before it is published, so with no new record none was replaced meanwhile.
-        if not ((found or checker.unpublished) and ledger.catch_up()):
+        if not ((found or checker.unpublished) and (ledger.catch_up() or ledger.number > last_record)):
             problems += found
             notes += filter(None, map(checker.notes.get, claims))
             pending += sorted(checker.unpublished - set(pending))

@@ -13,7 +13,7 @@ from landing.errors import StorageError
 from landing.facts.soft.batch import DeliveryRows
 from landing.ledger import Delivery, Ledger
 from landing.manifest import Manifest
-from landing.storage import Missing, Store
+from landing.storage import Missing, Store, Swept
 
 _SHOWN_ROWS = 10
 _PIECE_ROWS = 1 << 17
@@ -35,6 +35,8 @@ def read_rows(store: Store, key: str, manifest: Manifest, names: Sequence[str]) 
                     }
                 )
     except (Missing, pa.ArrowInvalid, OSError):
+        if key.startswith(layout.STAGING):
+            raise Swept(f"{key} was cleared away while it was in use. Run again.") from None
         raise StorageError(
             f"{key} is missing or damaged. `landing rebuild {manifest.source}` makes it again."
         ) from None

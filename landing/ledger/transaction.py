@@ -26,7 +26,8 @@ from landing.ledger.index import SourceIndex
 from landing.ledger.ledger import Ledger
 from landing.ledger.marker import write_format
 from landing.ledger.records import FORMAT, AnyEvent, Formatted, Output, Record, StagedFile
-from landing.storage import KeyTaken, Unavailable, create, read
+from landing.storage import KeyTaken, Swept, Unavailable, create, read
+from landing.storage.base import SWEPT_ATTEMPTS
 from landing.version import VERSION
 
 
@@ -39,6 +40,9 @@ class Transaction:
         self.ledger = ledger
         self.number = 0
         """The number of the record that this attempt will write."""
+        self.was_swept = False
+        """The attempt before lost files that it had prepared, so none of those can be used again."""
+        self._sweeps = 0
         self._is_over = False
         self._staged: set[StagedFile] = set()
         self._scratch_keys: set[str] = set()
@@ -58,11 +62,12 @@ class Transaction:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> bool:
-        self._is_over = True
+        self._is_over, self.was_swept = True, isinstance(error, Swept)
+        self._sweeps += self.was_swept
         try:
             if error is None:
                 self._commit()
-            elif self._is_lost_race(error):
+            elif self._is_lost_race(error) or (self.was_swept and self._sweeps < SWEPT_ATTEMPTS):
                 self._is_over = False
         except CommitConflict:
             self._is_over = False

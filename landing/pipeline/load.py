@@ -47,6 +47,8 @@ def load_batch(command: Command, request: LoadRequest, batch: list[Delivery]) ->
     converted: dict[Job, ConvertResult] = {}  # This outlives a lost race, so that no file is read twice.
     for transaction in Transaction(ledger):
         with transaction, ExitStack() as cleanup:
+            if transaction.was_swept:
+                converted.clear()
             index, tables = transaction.source(request.source), Tables(transaction, request.source)
 
             # 1. Plan: the control file, the other versions, and where the rows would go.

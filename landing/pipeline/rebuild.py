@@ -68,6 +68,8 @@ def _rebuild_batch(command: Command, source: str, keys: Sequence[str]) -> None:
     converted: dict[Job, ConvertResult] = {}
     for transaction in Transaction(ledger):
         with transaction:
+            if transaction.was_swept:
+                converted.clear()
             index = transaction.source(source)
             published = {key: index.published(key) for key in keys if not index.is_deleted(key)}
             jobs = {

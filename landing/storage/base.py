@@ -4,7 +4,7 @@ Keys are relative, with `/` between folders. Every failure is a `StorageError` w
 cause. A write that raises may still have taken effect, unless it raises `KeyTaken`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 from typing import BinaryIO, Protocol, TypeVar
@@ -16,6 +16,7 @@ from landing.digests import Content, digest
 from landing.errors import StorageError
 
 T = TypeVar("T")
+SWEPT_ATTEMPTS = 4
 Locks = list[str]
 """A sentence for each copy that Object Lock keeps from being deleted."""
 
@@ -30,6 +31,10 @@ class Changed(StorageError):
 
 class KeyTaken(StorageError):
     """A create-only write found the key in use, and changed nothing."""
+
+
+class Swept(StorageError):
+    """A file that was being prepared has been cleared away, as a purge or an erasure does with all of them."""
 
 
 class Unavailable(StorageError):
@@ -148,8 +153,8 @@ class Store(Inbox, Protocol):
     def sweep(self, before: datetime) -> Locks:
         """Throw away the scratch files and the uploads, staged or not, that nothing has touched since this time.
 
-        The present time takes them all, even those in use, whatever the store's clock says. Their writers get a
-        StorageError, or a ticket that does not publish. The older versions of scratch files go too; only with the
+        The present time takes them all, even those in use, whatever the store's clock says. Their writers get
+        Swept, or a ticket that does not publish. The older versions of scratch files go too; only with the
         present time is it an error that the role may not delete those.
         """
 
@@ -195,15 +200,19 @@ def holds(store: Store, key: str, content: Content, version_id: str | None = Non
 
 
 def create(store: Store, key: str, data: bytes) -> None:
-    with closing(store.begin(key)) as upload:
-        upload.write(data)
-        upload.create()
+    _write(store, key, data, lambda upload: upload.create())
 
 
 def replace(store: Store, key: str, data: bytes) -> None:
-    with closing(store.begin(key)) as upload:
-        upload.write(data)
-        upload.replace()
+    _write(store, key, data, lambda upload: upload.replace())
+
+
+def _write(store: Store, key: str, data: bytes, show: Callable[[Upload], object]) -> None:
+    for attempts_left in reversed(range(SWEPT_ATTEMPTS)):
+        with suppress(*[Swept] * bool(attempts_left)), closing(store.begin(key)) as upload:
+            upload.write(data)
+            show(upload)
+            return
 
 
 class Nowhere:

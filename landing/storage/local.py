@@ -24,6 +24,7 @@ from landing.storage.base import (
     KeyTaken,
     Locks,
     Missing,
+    Swept,
     create,
     is_present,
     require_destroyable,
@@ -291,7 +292,7 @@ class _Upload:
                 return
             except FileNotFoundError:
                 if not os.path.exists(self._staged):
-                    raise StorageError(f"Cannot write {self._path}: its upload was swept away. Run again.") from None
+                    raise Swept(f"Cannot write {self._path}: its upload was swept away. Run again.") from None
                 if not attempts_left:
                     raise
 

@@ -130,14 +130,9 @@ def test_it_is_overtaken_at_any_step(worlds, remove, other, server):
 def test_a_command_that_it_overtakes_brings_nothing_back(worlds, remove, other, server):
     for nth, world in worlds(OVERTAKEN_STEPS):
         at = At(nth, lambda world=world: remove(world.project), lambda name, when: when == "before")
-        try:
-            other(world, world.watched(at))
-        except LandingError as error:  # A file that it was preparing has been swept away.
-            assert (error.exit_status, bool(at.fired)) == (3, True)  # noqa: PT017
+        assert other(world, world.watched(at)).ok, at.fired
         if not at.fired:
             break
-        assert holders(world.lake, server=server) == [], at.fired
-        assert other(world, world.project).ok, at.fired
         assert_gone(world, remove, server, at.fired)
     assert nth > 10
 

@@ -11,7 +11,7 @@ from botocore import exceptions
 from urllib3.exceptions import HTTPError
 
 from landing.errors import StorageError
-from landing.storage.base import Missing, Unavailable
+from landing.storage.base import Missing, Swept, Unavailable
 
 _WRONG_REGION = "the bucket is in another region. Set AWS_DEFAULT_REGION"
 _EXPIRED = "the credentials have expired. Renew them"
@@ -87,6 +87,10 @@ class Declined(StorageError):
         self.code, self.status = code, status
 
 
+class UploadGone(Declined, Swept):
+    """The store no longer has the upload."""
+
+
 class ServerError(Declined, Unavailable):
     """The store answered every attempt with a server error (5xx)."""
 
@@ -115,7 +119,7 @@ def explain(error: Exception, operation: str, parameters: Mapping[str, Any], url
     if status >= 500 and status != 501:
         return ServerError(f"{place}: {endpoint} keeps failing ({code}). Run again later.", code, status)
     cause = _OBJECT_CAUSES.get(code) or f"the store answered {code}{_setting_to_check(status, parameters)}"
-    return Declined(f"{place}: {cause}.", code, status)
+    return (UploadGone if code == "NoSuchUpload" else Declined)(f"{place}: {cause}.", code, status)
 
 
 def _needed_permissions(permission: str, parameters: Mapping[str, Any]) -> str:
