@@ -215,19 +215,21 @@ class Project:
 
     def purge(self, source: str, file: str, *, by: str, reason: str, yes: bool = False) -> "RemovalOutcome":
         """Delete every version of a file or a glob for good. Without `yes`, only say what would go."""
-        from landing.pipeline.decide import sign
         from landing.privacy.purge import purge
+        from landing.privacy.request import sign_removal
 
-        work = partial(purge, source=source, file=file, by=sign(by, reason), yes=yes)
-        return self._remove(self._existing_ledger(source), [source], work, yes)
+        today = self._known(ledger := self._existing_ledger(source), [source]).manifests[source]
+        return self._remove(
+            ledger, [source], partial(purge, today=today, file=file, by=sign_removal(by, reason), yes=yes), yes
+        )
 
     def purge_expired(self, *sources: str, by: str, reason: str, yes: bool = False) -> "RemovalOutcome":
         """Purge what is older than its manifest's `retain`, in the named sources or in all that have that key."""
-        from landing.pipeline.decide import sign
         from landing.privacy.purge import purge_expired
+        from landing.privacy.request import sign_removal
 
         ledger, known = self._existing_ledger(), self.read_manifests().only(sources)
-        work = partial(purge_expired, known=known, is_named=bool(sources), by=sign(by, reason), yes=yes)
+        work = partial(purge_expired, known=known, is_named=bool(sources), by=sign_removal(by, reason), yes=yes)
         return self._remove(ledger, [source for source, manifest in known.usable.items() if manifest.retain], work, yes)
 
     def erase(
@@ -244,13 +246,12 @@ class Project:
 
         `also` and `keep` name lines as FILE:LINE. If nothing remains, the outcome has a `certificate`.
         """
-        from landing.pipeline.decide import sign
         from landing.privacy.erase import erase
-        from landing.privacy.request import make_request
+        from landing.privacy.request import make_request, sign_removal
 
         ledger = self._existing_ledger()
         known = self._known(ledger, sources)
-        request = make_request(ledger, known, where, (also, keep), sign(by, reason), is_named=bool(sources))
+        request = make_request(ledger, known, where, (also, keep), sign_removal(by, reason), is_named=bool(sources))
         return self._remove(ledger, request.targets, partial(erase, request=request, yes=yes), yes)
 
     def legal_hold(

@@ -55,6 +55,7 @@ class _Claim(NamedTuple):
     """The counts that a rebuild or an erasure has recorded in place of the judgement's."""
     erased_lines: tuple[int, ...] = ()
     records_erased: int = 0
+    has_counts: bool = True
 
 
 class _Unpublished(Exception):
@@ -125,6 +126,7 @@ class _Pairing:
                 recounted=self._expected.recounts.get((id, claim.judged_in)),
                 erased_lines=delivery.erased_lines,
                 records_erased=delivery.records_erased,
+                has_counts=claim.judged_in >= delivery.counted_from,
             )
 
     def _claims(self) -> Iterator[_Claim]:
@@ -264,8 +266,7 @@ class _Checker:
         # Format 1 took the date from bad rows too, and an erased record may have had the latest.
         if comparison.latest_day not in (None, day) and not (is_from_format_1 or claim.erased_lines):
             yield "its rows give another business date than the ledger says"
-        is_recounted = counts.erased == claim.records_erased  # An erasure does not count for earlier major versions.
-        if is_recounted and found != (counts.read, counts.bronze, counts.quarantined):
+        if claim.has_counts and found != (counts.read, counts.bronze, counts.quarantined):
             yield (
                 f"raw has {found[0]:,} records and bronze {found[1]:,} rows, but the ledger says {counts.read:,} read, "
                 f"{counts.bronze:,} in bronze and {counts.quarantined:,} quarantined"

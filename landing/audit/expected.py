@@ -27,6 +27,8 @@ class ExpectedDelivery:
     """The copy that landed, or the one that an erasure has put in its place."""
     erased_lines: tuple[int, ...] = ()
     records_erased: int = 0
+    counted_from: int = 0
+    """An erasure gives new counts only for the last judgement, so those before this record no longer hold."""
     status: str = "waiting"
     judged_in: int = 0
     major: int = 0
@@ -150,7 +152,7 @@ class Expected:
             if (before or self._ledger.judgement(event.delivery, delivery.judged_in).rows).read != event.rows.read:
                 yield f"changes how many records were read of {event.delivery}"
             self.recounts[event.delivery, delivery.judged_in] = event.rows
-        delivery.raw, delivery.records_erased = copy.new, event.rows.erased
+        delivery.raw, delivery.records_erased, delivery.counted_from = copy.new, event.rows.erased, delivery.judged_in
         delivery.erased_lines = tuple(sorted({*delivery.erased_lines, *copy.lines}))
         delivery.has_quarantine &= event.rows.quarantined > 0
 

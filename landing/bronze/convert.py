@@ -7,7 +7,6 @@ from functools import partial
 from typing import BinaryIO
 
 import pyarrow as pa
-import xxhash
 
 from landing import layout, readers
 from landing.bronze.difference import Difference
@@ -15,6 +14,7 @@ from landing.bronze.erased import as_first_numbered, without_blanked
 from landing.bronze.job import ConvertResult, Job, TableJob, TableResult
 from landing.bronze.lineage import Lineage
 from landing.bronze.natives import native_types
+from landing.bronze.opening import first_records
 from landing.bronze.origins import with_origins
 from landing.bronze.rows import exact_number, fits, no_rows
 from landing.bronze.stored import read_rows
@@ -64,9 +64,8 @@ def _read_part(raw: BinaryIO, part: Part, job: Job, tables: Mapping[str, "_Table
         block = parse()
         table = tables[block.table]
         validated = table.validator.validate(block)
-        if len(table.read.findings.opening) < 2 and len(block.lines):
-            first_records = (text.encode(errors="replace") for text in block.texts(range(min(len(block.lines), 2))))
-            validated.findings.opening = tuple(map(xxhash.xxh3_64_intdigest, first_records))
+        if len(table.read.findings.opening) < 2:
+            validated.findings.opening = first_records(block)
         return table, validated, table.stats.measure(validated.good)
 
     file_layout, parses = open_blocks(raw, part, job.manifest, is_from_format_1=job.is_from_format_1)

@@ -105,7 +105,7 @@ def _in_bronze(delivery: DeliveryOutcome) -> int:
 def _print_deliveries(deliveries: Sequence[DeliveryOutcome]) -> None:
     """The source is left out where the files' names begin with it, since a terminal is narrow."""
     named = not all(d.file.startswith(f"{d.source}/") for d in deliveries)
-    dated = any(d.business_date for d in deliveries)
+    dated, erased = any(d.business_date for d in deliveries), any(d.rows.erased for d in deliveries)
     rows = (
         (
             *[d.source] * named,
@@ -115,14 +115,27 @@ def _print_deliveries(deliveries: Sequence[DeliveryOutcome]) -> None:
             d.rows.read,
             _in_bronze(d),
             d.rows.quarantined,
+            *[d.rows.erased] * erased,
         )
         for d in deliveries
     )
-    print_table((*["Source"] * named, "File", *["Day"] * dated, "Status", "Read", "Bronze", "Quarantined"), rows)
+    print_table(
+        (
+            *["Source"] * named,
+            "File",
+            *["Day"] * dated,
+            "Status",
+            "Read",
+            "Bronze",
+            "Quarantined",
+            *["Erased"] * erased,
+        ),
+        rows,
+    )
 
 
 def _print_sources(deliveries: Sequence[DeliveryOutcome]) -> None:
-    groups = defaultdict(list)
+    groups, erased = defaultdict(list), any(d.rows.erased for d in deliveries)
     for delivery in deliveries:
         groups[delivery.source, delivery.status].append(delivery)
     rows = (
@@ -132,10 +145,11 @@ def _print_sources(deliveries: Sequence[DeliveryOutcome]) -> None:
             sum(d.rows.read for d in each),
             sum(map(_in_bronze, each)),
             sum(d.rows.quarantined for d in each),
+            *[sum(d.rows.erased for d in each)] * erased,
         )
         for key, each in sorted(groups.items())
     )
-    print_table(("Source", "Status", "Files", "Read", "Bronze", "Quarantined"), rows)
+    print_table(("Source", "Status", "Files", "Read", "Bronze", "Quarantined", *["Erased"] * erased), rows)
 
 
 def _print_facts(deliveries: Sequence[DeliveryOutcome], detail: Detail) -> None:

@@ -29,8 +29,11 @@ class Twin(NamedTuple):
     """Another delivery that has the same bytes, or that starts with the same records."""
 
     delivery: Delivery
-    likeness: Literal["bytes", "same", "longer", "shorter", "cut"]
-    """If not the same bytes: whether the new delivery has the same records, or goes on or ends after them."""
+    likeness: Literal["bytes", "same", "longer", "shorter", "cut", "opening"]
+    """If not the same bytes: whether the new delivery has the same records, or goes on or ends after them.
+
+    Of a purged delivery only the opening can be compared.
+    """
 
 
 class SinceErasure(NamedTuple):

@@ -217,13 +217,14 @@ def duplicate(delivery: FactInput) -> Fact:
         "longer": "It starts with all the rows of",
         "shorter": "All its rows are the start of",
         "cut": "It stops in mid-line, and is the start of",
+        "opening": "It opens with the same two records as",
     }
     fate = _fate(twin.delivery)
     message = f"{likeness[twin.likeness]} {twin.delivery.id}, which was {fate}"
-    if not delivery.read.findings.rows_read:
+    if not delivery.records_sent:
         return Fact.passed("duplicate", f"{message}, but they hold no rows.")
-    if twin.delivery.erasures and twin.likeness != "bytes":  # Skipping it could drop a row that is not the erased one.
-        return undecided("duplicate", f"{message}, as far as that can still be seen.", f"Either {_DECIDE}.")
+    if twin.likeness == "opening" or (twin.delivery.erasures and twin.likeness != "bytes"):  # It may have new rows.
+        return undecided("duplicate", f"{message}, and cannot be compared in full.", f"Either {_DECIDE}.")
     if twin.likeness == "longer":  # Skipping it would drop the new rows.
         cause = f"{message}: it is that file grown, or a new one that repeats those rows."
         choices = "Withdraw that one and `landing accept` this, or set `duplicates: load` to keep both."

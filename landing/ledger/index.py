@@ -104,7 +104,7 @@ class SourceIndex:
         return (d for d in self._listed(self._under(f"content/{content.sha256[:32]}/")) if d.received == content)
 
     def with_opening(self, opening: str) -> Iterator[Delivery]:
-        """Yield the accepted and the withdrawn deliveries that open with the same two records, latest first."""
+        """Yield the accepted, withdrawn and purged deliveries that open with the same two records, latest first."""
         return self._listed(self.entries.scan(f"opening/{opening}/", f"opening/{opening}/:", reverse=True))
 
     def dated(self, day: date) -> list[Delivery]:
@@ -276,13 +276,13 @@ class SourceIndex:
     def _remove(self, event: Removal, record: int) -> None:
         old = self.delivery(event.delivery)
         if isinstance(event, Erased):
-            [copy] = event.copies
+            [copy], opening = event.copies, old.opening or event.opening
             erasures = Erasures(old.received, tuple(sorted({*old.erased_lines, *copy.lines})), record)
-            self._change_status(old, replace(old, raw=copy.new, rows=event.rows, erasures=erasures))
+            self._change_status(old, replace(old, raw=copy.new, rows=event.rows, erasures=erasures, opening=opening))
         else:
             if old.status == "accepted":
                 self.summary.purged_days.count(old, 1)
-            self._change_status(old, replace(old, status="purged"))
+            self._change_status(old, replace(old, status="purged", opening="" if event.expired else old.opening))
         self.summary.count_removal(old, self.delivery(event.delivery), record)
         self.entries.put(f"removal/{record:012}", b"")
         for key in event.deleted:
@@ -358,7 +358,7 @@ def _name_key(file: str) -> str:
 def _status_keys(delivery: Delivery) -> list[str]:
     """Return the keys that list a delivery for as long as its status and its judgement stay as they are."""
     is_accepted = delivery.status == "accepted"
-    had_rows = is_accepted or (delivery.status == "withdrawn" and delivery.rows.bronze)
+    had_rows = is_accepted or (delivery.status in ("withdrawn", "purged") and delivery.rows.bronze)
     prefixes = {
         "open": delivery.is_open,
         f"day/{delivery.day}": is_accepted,

@@ -267,6 +267,8 @@ class Erased(Signed, frozen=True, tag="erased"):
     """The counts of its last judgement, as they are from now on."""
     deleted: tuple[str, ...]
     """The keys to delete. Any later run finishes that."""
+    opening: str = ""
+    """For a delivery that has not yet been read, what `Judged.opening` would have been."""
 
 
 class Advanced(Event, frozen=True, tag="advanced"):

@@ -1,18 +1,16 @@
 """Gathering from the lake what the facts of a batch need to know, and making each verdict an event."""
 
-from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-
-import xxhash
 
 from landing import layout
 from landing.bronze.convert import row_writer
 from landing.bronze.existing import ExistingBronze
 from landing.bronze.job import ConvertResult, Job, TableResult
 from landing.bronze.natives import fully_typed, types_in_bronze
+from landing.bronze.opening import opening_of
 from landing.bronze.overlap import overlap
 from landing.facts.findings import ReadResult
 from landing.facts.history.past import History, Past
@@ -66,7 +64,8 @@ class BatchJudge:
         results = converted.tables if converted else dict.fromkeys(manifest.tables, unread)
         day = plan.day_of(business_date(manifest, delivery.id.file, results))
         leaving = [other.id for other in plan.succession.replaces]
-        opening = (delivery.opening if delivery.erasures else "") or _opening(results)
+        first_records = [digest for result in results.values() for digest in result.read.findings.opening]
+        opening = (delivery.opening if delivery.erasures else "") or opening_of(first_records)
         twin = (
             None
             if plan.acceptance
@@ -140,8 +139,11 @@ class BatchJudge:
             return None
         own = {version.id for version in self._request.versions.of(self._index, delivery)}
         leaving = {delivery.id, *(d.id for d in plan.succession.replaces)} if manifest.redelivery == "append" else own
-        compared = ((other, overlap(lake, manifest, delivery, other)) for other in others if other.id not in leaving)
-        twins = [Twin(other, likeness) for other, likeness in compared if likeness]
+        kept = [other for other in others if other.id not in leaving and other.status != "purged"]
+        twins = [Twin(other, likeness) for other in kept if (likeness := overlap(lake, manifest, delivery, other))]
+        # Of a purged delivery only the opening is left. That says nothing where files of other rows have it too.
+        if not any(other.opening == opening for other in kept):
+            twins += [Twin(other, "opening") for other in others if other.status == "purged" and other.id not in own]
         if manifest.grows is False:
             twins = [twin for twin in twins if not (twin.likeness == "longer" and twin.delivery.id in own)]
         return min(twins, key=lambda twin: twin.likeness == "longer", default=None)  # First one that has all its rows.
@@ -171,9 +173,3 @@ class BatchJudge:
     def close(self) -> None:
         for batch in self._batches.values():
             batch.close()
-
-
-def _opening(results: Mapping[str, TableResult]) -> str:
-    """Return what `Judged.opening` holds, or nothing for a delivery of fewer than two records."""
-    digests = [digest for result in results.values() for digest in result.read.findings.opening]
-    return xxhash.xxh32_hexdigest(repr(digests[:2]).encode()) if len(digests) > 1 else ""

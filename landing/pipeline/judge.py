@@ -86,7 +86,7 @@ def _status(facts: Sequence[Fact], tables: Sequence[FactInput], *, is_overruled:
         return "waiting"
     if first.lake and first.lake.is_outranked:
         return "skipped"
-    is_copy = first.lake and first.lake.twin and any(table.read.findings.rows_read for table in tables)
+    is_copy = first.lake and first.lake.twin and any(table.records_sent for table in tables)
     return "skipped" if is_copy and first.manifest.duplicates == "skip" and not is_overruled else "accepted"
 
 

@@ -87,9 +87,9 @@ class Certificate:
 
     def _limits(self) -> Iterator[str]:
         yield (
-            "Every delivery of these sources that the lake then had was searched, and none has a record with the value "
-            "now. Whatever was erased is gone from the raw copies, from the tables made of them, from statistics and "
-            "indexes, and from earlier versions of all these. Later deliveries are not filtered."
+            "Every delivery of these sources that could have the column was searched, and none has a record with the "
+            "value now. Whatever was erased is gone from the raw copies, from the tables made of them, from statistics "
+            "and indexes, and from earlier versions of all these. Later deliveries are not filtered."
         )
         if self.mentions:
             yield f"The value is still mentioned in another column of {count(self.mentions, 'record')} about others."

@@ -15,6 +15,7 @@ from landing.facts.wording import count, names
 from landing.ledger import Delivery, DeliveryId, Rows, SourceIndex, Transaction
 from landing.ledger.records import Erased
 from landing.ledger.records import Rewritten as RewrittenCopy
+from landing.manifest import Manifest
 from landing.pipeline.command import Command
 from landing.privacy import copies
 from landing.privacy.certificate import certify
@@ -22,7 +23,7 @@ from landing.privacy.find import Found, Search, find
 from landing.privacy.formats import can_be_rewritten
 from landing.privacy.holds import held_back, is_held
 from landing.privacy.outcome import RemovalOutcome, Removed
-from landing.privacy.request import Place, Request, place_of
+from landing.privacy.request import Place, Request, Target, has_undeclared_values, place_of
 from landing.privacy.rewrite import Rewrite, Rewritten, RowsFile, rewrite
 from landing.privacy.sought import may_hold
 from landing.raw.discover import as_text
@@ -74,12 +75,16 @@ class _Eraser:
     def search(self, transaction: Transaction) -> list[Search]:
         """Search every delivery that is not purged, and again those of which `--also` names a line."""
         searches = [
-            Search(delivery, manifest_of(self._ledger, delivery, target.manifest), target.sought)
+            search
             for source, target in self._request.targets.items()
             for delivery in transaction.source(source).deliveries()
-            if delivery.status != "purged"
+            if (search := self._search_of(transaction.source(source), delivery, target))
         ]
         self._find(searches)
+        has_the_columns = {
+            s.delivery.id.source for s in searches if self._found[s].has_the_columns or self._found[s].going
+        }
+        self._request.require_columns(has_the_columns)
         also: dict[Search, set[int]] = defaultdict(set)
         for place in self._request.also:
             for search in self._meant_by(place, searches):
@@ -93,6 +98,19 @@ class _Eraser:
             for line in sorted(search.also - self._found[search].going.keys()):
                 raise UsageError(f"No record, title or footer starts on line {line} of {search.delivery.id}.")
         return searches
+
+    def _search_of(self, index: SourceIndex, delivery: Delivery, target: Target) -> Search | None:
+        if delivery.status == "purged":
+            return None
+        ledger = self._ledger
+        manifests = [manifest_of(ledger, delivery, target.manifest)]
+        for judged_in in sorted({index.published(key).judged_in for key in delivery.keys}):
+            stored = ledger.manifests.get(index.source, ledger.judgement(delivery.id, judged_in).manifest)
+            manifest = in_its_era(stored, delivery.id.file, delivery.landed_at)
+            manifests += [manifest] * all(_way_of_reading(manifest) != _way_of_reading(other) for other in manifests)
+        if target.lacking and not any(map(has_undeclared_values, manifests)):
+            return None
+        return Search(delivery, tuple(manifests), target.sought, is_declared=not target.lacking)
 
     def _find(self, searches: Sequence[Search]) -> None:
         if todo := [search for search in searches if search not in self._found]:
@@ -123,7 +141,7 @@ class _Eraser:
         self.kept, mentions, held = 0, list[str](), defaultdict[str, list[Delivery]](list)
         for search in searches:
             delivery, found = search.delivery, self._found[search]
-            index, format_type = transaction.source(delivery.id.source), search.manifest.format.type
+            index, format_type = transaction.source(delivery.id.source), search.manifests[0].format.type
             at = partial(place_of, delivery, versions=len(index.versions(delivery.id.file)))
             kept = {place.line for place in self._request.keep if place.is_in(delivery.id)}
             if certain := kept & found.going.keys():
@@ -140,7 +158,8 @@ class _Eraser:
             else:
                 outcome.remains += [f"{delivery.id}: {found.obstacle}. {_PURGE}"] if found.obstacle else []
                 outcome.remains += _doubtful_lines({at(line): why for line, why in unsure.items()})
-                if found.going and (found.others or search.manifest.format.has_lines):
+                is_settled = found.pieces.isdisjoint(unsure)
+                if found.going and is_settled and (found.others or search.manifests[0].format.has_lines):
                     yield search
         for source, deliveries in held.items():
             outcome.remains += held_back(transaction.source(source), deliveries, " in which the value is or may be")
@@ -185,16 +204,14 @@ class _Eraser:
     def _job(self, transaction: Transaction, search: Search) -> Rewrite:
         ledger, delivery = self._ledger, search.delivery
         source, index = delivery.id.source, transaction.source(delivery.id.source)
-        files, manifests, tables = [], [search.manifest], Tables(transaction, source)
+        files, tables = [], Tables(transaction, source)
         for key in delivery.keys:
             held = index.published(key)
             judged = ledger.judgement(delivery.id, held.judged_in)
             new_key = tables.open_table(layout.folder_of(key)).key_for(delivery.id, key)
             files.append(RowsFile(key, held.content, new_key, judged.batch_id, judged.loaded_at, judged.schema_version))
-            manifest = in_its_era(ledger.manifests.get(source, judged.manifest), delivery.id.file, delivery.landed_at)
-            manifests += [manifest] * all(manifest.format != other.format for other in manifests)
         suffix = f"{ledger.batch_id[:8]}-{index.summary.last_removal}-{delivery.number}"
-        return Rewrite(delivery, tuple(manifests), self._found[search], tuple(files), suffix)
+        return Rewrite(delivery, search.manifests, self._found[search], tuple(files), suffix)
 
     # 4. Record
 
@@ -232,6 +249,7 @@ class _Eraser:
                     found.records,
                     counts[delivery.id],
                     deleted,
+                    "" if delivery.opening else found.opening,
                 )
             )
 
@@ -245,7 +263,7 @@ class _Eraser:
     def _may_hold(self, source: str, leftover: str) -> bool:
         if any(done.raw and done.raw.path == leftover for done in self._rewritten.values()):
             return False
-        manifest, sought = self._request.targets[source]
+        manifest, sought, _ = self._request.targets[source]
         with suppress(Unacceptable, Missing), self._ledger.store.open(leftover) as stream:
             size_bytes = stream.seek(0, 2)
             stream.seek(0)
@@ -260,6 +278,10 @@ class _Eraser:
         """Delete the raw copies that were made for an attempt that lost its race. No other command knows their keys."""
         made, used = ({done.raw.path for done in each.values() if done.raw} for each in (self._rewritten, self._chosen))
         return [sentence for key in sorted(made - used) for sentence in self._ledger.store.destroy(key)]
+
+
+def _way_of_reading(manifest: Manifest) -> object:
+    return manifest.format, [(column.name, column.aliases, column.path, column.width) for column in manifest.columns]
 
 
 def _size_bytes(job: Search | Rewrite) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 
 from landing import layout
+from landing.bronze.overlap import overlap
 from landing.bronze.tables import Tables
 from landing.errors import UsageError
 from landing.facts.source import AHEAD
@@ -19,16 +20,24 @@ from landing.privacy.outcome import RemovalOutcome, Removed
 from landing.raw.discover import as_text
 
 
-def purge(command: Command, source: str, file: str, by: Signature, *, yes: bool) -> RemovalOutcome:
+def purge(command: Command, today: Manifest, file: str, by: Signature, *, yes: bool) -> RemovalOutcome:
     """Purge every version of a name, in any spelling, or of the names that a glob matches."""
-    index, outcome = command.ledger.source(source), RemovalOutcome("purge", yes)
+    ledger, source = command.ledger, today.source
+    index, outcome = ledger.source(source), RemovalOutcome("purge", yes)
     files = {spelling for name in files_named(index, as_text(file)) for spelling in index.spellings(name)}
     versions = [delivery for name in sorted(files) for delivery in index.versions(name)]
     if already := sum(delivery.status == "purged" for delivery in versions):
         outcome.notices.append(f"{count(already, 'delivery is', 'deliveries are')} purged already.")
+    same_rows = [*_same_rows(ledger, versions)]  # Afterwards there is nothing to compare them with.
     gone = _purge(command, versions, by, outcome, expired=False)
-    outcome.remains += _twins(command.ledger, [*gone, *(d for d in versions if d.status == "purged")])
-    outcome.notices += _other_versions(command.ledger, gone)
+    outcome.remains += _twins(ledger, [*gone, *(d for d in versions if d.status == "purged")])
+    outcome.remains += (sentence for delivery, sentence in same_rows if delivery in gone)
+    outcome.notices += _other_versions(ledger, gone)
+    if today.retain and (
+        early := sum(today.retain.last_day(_day_of(ledger, d, today)) >= ledger.now().date() for d in gone)
+    ):
+        kept = count(early, "of these deliveries has", "of these deliveries have")
+        outcome.notices.append(f"{kept} not yet been kept for the {today.retain} that `retain` asks for.")
     if yes:
         outcome.remains += copies.delete(command, [source], from_the_start=bool(already))
     return outcome
@@ -39,7 +48,7 @@ def purge_expired(command: Command, known: Manifests, by: Signature, *, is_named
     ledger, outcome, manifests = command.ledger, RemovalOutcome("purge", yes), _with_retain(known, is_named)
     outcome.remains += [f"What has expired of {source} is not known: {error}" for source, error in known.errors.items()]
     for source, manifest in manifests.items():
-        expired = _expired(ledger.source(source), manifest, ledger.now().date(), outcome.notices)
+        expired = _expired(ledger, manifest, outcome.notices)
         gone = _purge(command, expired, by, outcome, expired=True)
         outcome.remains += _twins(ledger, gone, only_shared=True)
         if _is_a_change_stream(manifest) and any(delivery.status == "accepted" for delivery in gone):
@@ -62,19 +71,25 @@ def _with_retain(known: Manifests, is_named: bool) -> dict[str, Manifest]:
     return found
 
 
-def _expired(index: SourceIndex, manifest: Manifest, today: date, notices: list[str]) -> list[Delivery]:
+def _expired(ledger: Ledger, manifest: Manifest, notices: list[str]) -> list[Delivery]:
     assert manifest.retain
+    index, today = ledger.source(manifest.source), ledger.now().date()
     kept = [delivery for delivery in index.deliveries() if delivery.status != "purged"]
-    expired = [delivery for delivery in kept if manifest.retain.last_day(_day_of(delivery)) < today]
+    expired = [delivery for delivery in kept if manifest.retain.last_day(_day_of(ledger, delivery, manifest)) < today]
     newest = _newest_snapshot(kept, today) if manifest.kind == "snapshot" else []
     if spared := [str(delivery.id) for delivery in expired if delivery in newest]:
         notices.append(f"{names(spared)} has expired, but stays as the newest snapshot of {index.source}.")
     return [delivery for delivery in expired if delivery not in newest]
 
 
-def _day_of(delivery: Delivery) -> date:
-    """A file that was not read to its end may have later dates than those that were seen."""
-    return max(delivery.day, delivery.landed_at.date()) if delivery.rows.partial else delivery.day
+def _day_of(ledger: Ledger, delivery: Delivery, today: Manifest) -> date:
+    """Return the day from which a delivery is kept. A business date that cannot be relied on does not shorten that.
+
+    It may come from a column that is no longer the business date, or from the few good rows of a rejected file.
+    """
+    name = delivery.business_date and ledger.manifests.get(today.source, delivery.manifest).business_date
+    is_sound = name and name == today.business_date and (today.column(name).origin or not delivery.failed)
+    return delivery.day if is_sound else max(delivery.day, delivery.landed_at.date())
 
 
 def _newest_snapshot(deliveries: Sequence[Delivery], today: date) -> list[Delivery]:
@@ -146,6 +161,19 @@ def _twins(ledger: Ledger, gone: Sequence[Delivery], *, only_shared: bool = Fals
                         f"The bytes of {delivery.id} remain as {other.id}{where}, until that is purged too."
                     )
     return [*found.values()]
+
+
+def _same_rows(ledger: Ledger, going: Sequence[Delivery]) -> Iterator[tuple[Delivery, str]]:
+    """Name each delivery that stays and starts with all the rows of one that goes, such as a compressed copy."""
+    ids, opens = (
+        {d.id for d in going},
+        {d.opening: d for d in going if d.opening and d.status != "purged" and d.manifest},
+    )
+    for other in ledger.source(going[0].id.source).deliveries() if opens else ():
+        if (delivery := opens.get(other.opening)) and other.id not in ids and other.status != "purged":
+            manifest = ledger.manifests.get(delivery.id.source, delivery.manifest)
+            if other.received != delivery.received and overlap(ledger.store, manifest, other, delivery):
+                yield delivery, f"Rows of {delivery.id} remain in {other.id}, until that is purged too."
 
 
 def _other_versions(ledger: Ledger, gone: Sequence[Delivery]) -> Iterator[str]:

@@ -1,29 +1,29 @@
-"""Which records of a block are a person's, which may be, and a digest of all the others."""
+"""Which records of a block are a person's, and which may be."""
 
 import json
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import xxhash
-from numpy.typing import NDArray
 
 from landing.bronze.search import matching, matching_cells
 from landing.facts.measures.hashing import offsets
-from landing.manifest import Column, Manifest, fold
+from landing.manifest import Manifest, fold
 from landing.privacy.sought import Sought, folded
 from landing.readers import Block
 
-Mask = NDArray[np.bool_]
+Path = tuple[str | int, ...]
+"""Leads to an object within a record. It is empty for the record's own columns."""
 
 _IMAGES = ("before", "after")
 """What a change event calls the two states of one row."""
+_ANYTHING_HAS = ("id", "key", "code", "no", "nr", "number", "name")
+_WRAPPING = " \t\"'\ufeff"
 _WHOLE = ""
-"""The name under which `Cells.texts` has the whole record, if some of it is nested."""
+"""The name under which `Cells.texts` has the whole record, if its cells may not show all of it."""
 
 
 class Matches(NamedTuple):
@@ -39,20 +39,16 @@ class Matches(NamedTuple):
 class Cells:
     """A block's cells as text."""
 
-    def __init__(self, block: Block) -> None:
+    def __init__(self, block: Block, manifest: Manifest) -> None:
         self.block = block
-
-    @cached_property
-    def texts(self) -> dict[tuple[bool, str], pa.Array]:
+        self.texts = {(False, name): cells for name, cells in block.extras.items()}
         """By whether the manifest has the column, and its name."""
-        block, found = self.block, {(False, name): cells for name, cells in self.block.extras.items()}
         for name, cells in block.cells.items():
-            try:
-                found[True, name] = cells.cast(pa.string())
-            except pa.ArrowException:  # A `native` value that is nested or binary.
-                if (True, _WHOLE) not in found:
-                    found[True, _WHOLE] = pa.array(block.texts(range(len(block.lines))), pa.string())
-        return found
+            with suppress(pa.ArrowException):  # A `native` value may be nested or binary.
+                self.texts[True, name] = cells.cast(pa.string())
+        # Beside the end of a `path`, there may be keys that only raw keeps.
+        if len(self.texts) < len(block.cells) + len(block.extras) or any(column.path for column in manifest.columns):
+            self.texts[True, _WHOLE] = pa.array(block.texts(range(len(block.lines))), pa.string())
 
     def row(self, at: int) -> str:
         """Return one record's cells as lines, with the names of its extra ones, which are the file's own text."""
@@ -61,54 +57,87 @@ class Cells:
 
 
 def match(cells: Cells, sought: Sequence[Sought], manifest: Manifest) -> Matches:
-    conditions = [_condition(cells, each, manifest) for each in sought]
-    certain = np.logical_and.reduce([exact for exact, _ in conditions])
-    likely = np.logical_and.reduce([exact | near for exact, near in conditions])
-    mentions: list[int] = []
+    """A record is certain only if one object in it meets all conditions: a wife's name is not her husband's."""
+    conditions = [_Condition(cells, each, manifest) for each in sought]
+    certain = {at for at, _ in set.intersection(*(each.exact for each in conditions))}
+    likely = set.intersection(*(each.near for each in conditions)) - certain
+    mentions = set.intersection(*(each.near | each.elsewhere for each in conditions))
     if telling := next((each for each in sought if each.is_distinctive), None):
         rows = {row for column in cells.texts.values() for row in _containing(column, telling)}
         for name in filter(telling.is_a_word_of, cells.block.extras):
             rows.update(np.flatnonzero(cells.block.extras[name].is_valid()).tolist())
-        others = ((at, cells.row(at)) for at in sorted(rows) if not likely[at])
-        mentions = [at for at, text in others if all(s.is_a_word_of(text) for s in sought if s.has_one_spelling)]
-    return Matches(np.flatnonzero(certain).tolist(), np.flatnonzero(likely & ~certain).tolist(), mentions)
+        spelled = [each for each in sought if each.has_one_spelling]
+        mentions.update(at for at in rows if all(each.is_a_word_of(cells.row(at)) for each in spelled))
+    return Matches(sorted(certain), sorted(likely), sorted(mentions - certain - likely))
 
 
-def _condition(cells: Cells, sought: Sought, manifest: Manifest) -> tuple[Mask, Mask]:
-    """Mark the records that meet one condition, and those that nearly do."""
-    block, declared = cells.block, {column.name: column for column in manifest.columns}
-    exact, near = np.zeros((2, len(block.lines)), np.bool_)
-    for (is_declared, name), texts in cells.texts.items():
-        column = declared.get(name) if is_declared else None
-        *parents, key = map(fold, ((column and column.path) or name).split("."))
-        is_own = fold(name) in sought.names
-        if is_own or (parents and key in sought.keys):
-            found = _equal(block, column, texts, sought, manifest)
-            (exact if is_own or parents[-1] in _IMAGES else near)[found] = True
-            near[_nearly_equal(texts, sought)] = True
-        if column is None or column.kind in ("json", "native"):
-            rows, depths, values = _under_its_key(texts, sought)
-            found = _equal(block, None, values, sought, manifest)
-            # Deep in a cell, a short value under a key such as `id` is more likely a thing's than a person's.
-            exact[rows[found & ((depths == 1) | sought.is_distinctive)]] = True
-            near[rows[found]] = near[rows[_nearly_equal(values, sought)]] = True
-    return exact, near
+class _Condition:
+    """Where the records of a block meet one condition."""
 
+    def __init__(self, cells: Cells, sought: Sought, manifest: Manifest) -> None:
+        self.exact: set[tuple[int, Path]] = set()
+        self.near: set[int] = set()
+        """The records that meet it, or nearly do."""
+        self.elsewhere: set[int] = set()
+        """Those of someone else in which a thing has the value as its `id`."""
+        self._sought, self._format, block = sought, manifest.format, cells.block
+        declared = {column.name: column for column in manifest.columns}
+        own = [declared[name] for name in block.cells if fold(name) in sought.names]
+        self._own_cells = [texts for (_, name), texts in cells.texts.items() if fold(name) in sought.names]
+        for each in own:
+            self._note(np.flatnonzero(matching(block, each, sought.value, manifest.format)).tolist(), ())
+        for (is_declared, name), texts in cells.texts.items():
+            column = declared.get(name) if is_declared else None
+            *parents, key = map(fold, (column.path if column and column.path else name).split("."))
+            if fold(name) in sought.names or (parents and key in sought.keys):
+                self.near.update(_nearly_equal(texts, sought))
+                found = self._equal(pc.utf8_trim(texts, '"') if column and column.kind == "json" else texts)
+                if fold(name) in sought.names:
+                    self._note(found, ())
+                else:
+                    self._note_nested((at, (*parents, key)) for at in found)
+            if column is None or column.kind in ("json", "native", "string"):
+                self._look_into(texts, (*parents, key) if name != _WHOLE else ())
 
-def _equal(block: Block, column: Column | None, texts: pa.Array, sought: Sought, manifest: Manifest) -> Mask:
-    if column and column.kind != "json":
-        return matching(block, column, sought.value, manifest.format)
-    texts = pc.utf8_trim(texts, '"') if column else texts
-    return matching_cells(texts, sought.column, sought.value, manifest.format)
+    def _equal(self, texts: pa.Array) -> list[int]:
+        return [*np.flatnonzero(matching_cells(texts, self._sought.column, self._sought.value, self._format)).tolist()]
+
+    def _note(self, rows: Iterable[int], place: Path) -> None:
+        for at in rows:
+            self.exact.add((at, place))
+            self.near.add(at)
+
+    def _note_nested(self, found: Iterable[tuple[int, Path]]) -> None:
+        """A short value under a key such as `id` is the person's only where the person's own row would stand."""
+        sought = self._sought
+        for at, (*parents, key) in found:
+            parent = next((each for each in reversed(parents) if isinstance(each, str)), "")
+            is_own_key = key in sought.names and key not in _ANYTHING_HAS
+            if not parent or parent in (*_IMAGES, *sought.parents) or sought.is_distinctive or is_own_key:
+                self._note([at], tuple(parents))
+            else:
+                (self.elsewhere if any(texts[at].as_py() for texts in self._own_cells) else self.near).add(at)
+
+    def _look_into(self, texts: pa.Array, path: Path) -> None:
+        """Search the cells that are JSON for the column's key."""
+        if not len(texts) or texts.null_count == len(texts) or ord("{") not in np.frombuffer(texts.buffers()[2], "B"):
+            return
+        sought, found = self._sought, list[tuple[int, Path, str]]()
+        for at in _containing(texts, sought) if sought.has_one_spelling else range(len(texts)):
+            found += ((at, *each) for each in _values(texts[at].as_py(), sought.keys, path, is_sought=False))
+        values = pa.array([value for _, _, value in found], pa.string())
+        self._note_nested(found[each][:2] for each in self._equal(values))
+        self.near.update(found[each][0] for each in _nearly_equal(values, sought))
 
 
 def _nearly_equal(texts: pa.Array, sought: Sought) -> list[int]:
-    """Return the cells that have the value in another letter case or Unicode form, or among other text."""
+    """Return the cells that have the value in another letter case or Unicode form, in quotes, or among other text."""
     if not sought.has_one_spelling or sought.column.kind == "int":
         return []
     found = ((at, texts[at].as_py() or "") for at in _containing(texts, sought))
-    is_near = sought.is_a_word_of if sought.is_distinctive else lambda text: folded(text.strip()) == sought.text
-    return [at for at, text in found if is_near(text)]
+    if sought.is_distinctive:
+        return [at for at, text in found if sought.is_a_word_of(text) and text.strip() != sought.value]
+    return [at for at, text in found if folded(text.strip(_WRAPPING)) == sought.text and text.strip() != sought.value]
 
 
 def _containing(texts: pa.Array, sought: Sought) -> list[int]:
@@ -127,55 +156,22 @@ def _containing(texts: pa.Array, sought: Sought) -> list[int]:
     return [*np.unique(edges.searchsorted(np.array(starts, np.int64) + edges[0], "right") - 1).tolist()]
 
 
-def _under_its_key(texts: pa.Array, sought: Sought) -> tuple[NDArray[np.intp], NDArray[np.intp], pa.Array]:
-    """Return each value that stands under the column's key in a cell of JSON, with its row and its depth."""
-    found: list[tuple[int, int, str]] = []
-    for at in _containing(texts, sought) if sought.has_one_spelling else range(len(texts)):
-        found += ((at, depth, value) for depth, value in _values(texts[at].as_py(), sought.keys, 0, is_sought=False))
-    rows, depths, values = zip(*found, strict=True) if found else ((), (), ())
-    return np.array(rows, np.intp), np.array(depths, np.intp), pa.array(values, pa.string())
+def _values(value: Any, keys: Collection[str], path: Path, *, is_sought: bool) -> Iterator[tuple[Path, str]]:
+    """Yield each value under one of these keys, with its path. JSON within a string is read too.
 
-
-def _values(value: Any, keys: Collection[str], depth: int, *, is_sought: bool) -> Iterator[tuple[int, str]]:
-    """An object is a tuple of pairs here, so that a repeated key hides nothing. JSON within a string is read too."""
+    An object is a tuple of pairs here, so that a repeated key hides nothing.
+    """
     if isinstance(value, tuple):
         for key, child in value:
-            yield from _values(child, keys, depth + 1, is_sought=fold(key) in keys)
+            yield from _values(child, keys, (*path, fold(key)), is_sought=fold(key) in keys)
     elif isinstance(value, list):
-        for child in value:
-            yield from _values(child, keys, depth + (not is_sought), is_sought=is_sought)
+        for index, child in enumerate(value):
+            yield from _values(child, keys, path if is_sought else (*path, index), is_sought=is_sought)
     elif isinstance(value, str) and is_sought:
-        yield depth, value.encode(errors="replace").decode()
+        yield path, value.encode(errors="replace").decode()
     elif isinstance(value, str) and value.lstrip().startswith(("{", "[", '"')):
         try:
             parsed = json.loads(value, object_pairs_hook=tuple, parse_int=str, parse_float=str)
         except (ValueError, RecursionError):
             return
-        yield from _values(parsed, keys, depth, is_sought=False)
-
-
-class RecordDigest:
-    """A digest of records, with their places and their cells, that does not depend on how they are cut into blocks."""
-
-    def __init__(self) -> None:
-        self._streams: dict[object, Any] = defaultdict(xxhash.xxh3_128)
-
-    def add(self, cells: Cells, but: Collection[int] = ()) -> None:
-        """Take in a block, without the records on these lines."""
-        block = cells.block
-        is_kept = ~np.isin(block.lines, [*but])
-        self._streams["rows"].update(block.lines[is_kept].astype(np.int64))
-        for row in (row for row in block.broken if row.line not in but):
-            self._streams["broken"].update(repr((row.line, row.text)).encode())
-        for name, texts in cells.texts.items():
-            wanted = is_kept & texts.is_valid().to_numpy(zero_copy_only=False) if texts.null_count else is_kept
-            if len(kept := texts if wanted.all() else texts.filter(wanted)):
-                edges = offsets(kept)
-                self._streams[name, "lines"].update(block.lines[wanted].astype(np.int64))
-                self._streams[name, "sizes"].update(np.diff(edges))
-                self._streams[name, "text"].update(kept.buffers()[2][edges[0] : edges[-1]])
-
-    def result(self) -> str:
-        empty = xxhash.xxh3_128_hexdigest(b"")
-        digests = sorted((repr(name), stream.hexdigest()) for name, stream in self._streams.items())
-        return xxhash.xxh3_128_hexdigest(repr([each for each in digests if each[1] != empty]).encode())
+        yield from _values(parsed, keys, path, is_sought=False)

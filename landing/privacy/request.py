@@ -1,19 +1,21 @@
 """What an erasure is asked to do, checked before anything is read: its sources, its values and the lines it names."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from landing.bronze.search import known_columns, names_of, no_such_column
+from landing.bronze.search import known_columns, manifest_of, names_of, no_such_column
 from landing.errors import UsageError
 from landing.facts.wording import names
 from landing.ledger import Delivery, DeliveryId, Ledger
 from landing.manifest import Column, Manifest, Manifests, fold
-from landing.pipeline.decide import Signature
+from landing.pipeline.decide import Signature, sign
 from landing.privacy.sought import Sought
 from landing.raw.discover import as_text
+
+_PERSONAL = re.compile(r"\w@[\w-]+\.\w|(?<![\w-])[3-6](?:[ -]?[0-9]){14,15}(?![\w-])")
 
 
 class Place(NamedTuple):
@@ -41,6 +43,8 @@ class Target(NamedTuple):
 
     manifest: Manifest
     sought: tuple[Sought, ...]
+    lacking: UsageError | None
+    """If its manifests do not have the columns, the error for when its files do not have them either."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,21 @@ class Request:
     also: tuple[Place, ...]
     keep: tuple[Place, ...]
     by: Signature
+    is_named: bool
+
+    def require_columns(self, found_in: Container[str]) -> None:
+        """Raise if the columns are in no manifest and in no file: of a source that was named, or else of any."""
+        errors = [
+            target.lacking for source, target in self.targets.items() if source not in found_in and target.lacking
+        ]
+        if errors and (self.is_named or len(errors) == len(self.targets)):
+            raise errors[0]
+
+
+def has_undeclared_values(manifest: Manifest) -> bool:
+    """Return whether a file that is read like this can have values under a name that the manifest does not."""
+    nests = (column.path or column.kind in ("json", "native") for column in manifest.columns)
+    return manifest.extra_columns == "keep" or any(nests)
 
 
 def make_request(
@@ -71,21 +90,33 @@ def make_request(
         raise UsageError("--where takes COLUMN=VALUE, and the value cannot be empty: that would match strangers.")
     columns = {source: known_columns(ledger, manifest) for source, manifest in known.manifests.items()}
     unknown = [source for source in columns if not columns[source] and ledger.source(source).summary.deliveries]
-    targets, passed_over = {}, []
-    for source, own in columns.items():
-        if lacking := [name for name in where if not names_of(name, own)]:
-            if is_named and source not in unknown:
-                raise no_such_column(lacking[0], own, f"{source} has")
-        elif is_named or any(c.sensitive and c.kind == "string" for name in where for c in _called(name, own)):
-            targets[source] = Target(known.manifests[source], tuple(_sought(n, v, own, by) for n, v in where.items()))
-        else:
-            passed_over.append(source)
+    every, targets, passed_over = [column for each in columns.values() for column in each], {}, []
+    for source, own in ((source, own) for source, own in columns.items() if source not in unknown):
+        manifest, lacking = known.manifests[source], [name for name in where if not names_of(name, own)]
+        # What a source does not declare, it can only have as text.
+        own = [*own, *(Column.model_construct(name=name, pii=manifest.pii) for name in lacking)]
+        if not (is_named or any(c.sensitive and c.kind == "string" for name in where for c in _called(name, own))):
+            passed_over += [source] * (not lacking)
+        elif not lacking:
+            targets[source] = Target(manifest, tuple(_sought(n, v, own, by) for n, v in where.items()), None)
+        elif is_named or _may_have_undeclared_values(ledger, manifest):
+            error = no_such_column(lacking[0], own[: -len(lacking)], f"{source} has")
+            sought = tuple(_sought(name, value, own, by) for name, value in where.items())
+            targets[source] = Target(manifest, sought, error if is_named else _nothing_to_search(where, every, []))
+    if passed_over and all(target.lacking for target in targets.values()):
+        raise _nothing_to_search(where, every, passed_over)
     if not targets:
-        raise _nothing_to_search(where, columns, passed_over, known)
+        raise next(iter(known.errors.values()), None) or _nothing_to_search(where, every, [])
     also, keep = (tuple(map(Place.parse, each)) for each in lines)
     if both := {*also} & {*keep}:
         raise UsageError(f"{min(map(str, both))} is named by --also and by --keep.")
-    return Request(targets, passed_over, unknown, tuple(map(as_text, where)), also, keep, by)
+    return Request(targets, passed_over, unknown, tuple(map(as_text, where)), also, keep, by, is_named)
+
+
+def _may_have_undeclared_values(ledger: Ledger, today: Manifest) -> bool:
+    """A file that was rejected for a column too many has them too."""
+    kept = (delivery for delivery in ledger.source(today.source).deliveries() if delivery.status != "purged")
+    return any(has_undeclared_values(manifest_of(ledger, delivery, today)) for delivery in kept)
 
 
 def _called(name: str, known: list[Column]) -> list[Column]:
@@ -102,8 +133,9 @@ def _sought(name: str, value: str, known: list[Column], by: Signature) -> Sought
         raise UsageError(f"That value is one of the `null_markers` of {name}, so it would match strangers.")
     if columns[0].kind not in ("string", "json", "native") and not _is_valid(columns, value):
         raise UsageError(f"That value is no {columns[0].type}, as {name} is. Write it as in a manifest's `allowed`.")
-    keys = spellings | {fold(column.path.rpartition(".")[2]) for column in columns if column.path}
-    sought = Sought(columns[0], spellings, keys, value)
+    paths = [fold(column.path).split(".") for column in columns if column.path]
+    keys, parents = spellings | {path[-1] for path in paths}, frozenset(key for path in paths for key in path[-2:-1])
+    sought = Sought(columns[0], spellings, keys, parents, value)
     if (sought.is_distinctive or "@" in value) and any(sought.text in fold(text) for text in by[:2]):
         raise UsageError(
             "--by and --reason are kept for good, so they must not hold the value. Name the request instead."
@@ -119,17 +151,12 @@ def _is_valid(columns: list[Column], value: str) -> bool:
     return False
 
 
-def _nothing_to_search(
-    where: Mapping[str, str], columns: Mapping[str, list[Column]], passed_over: list[str], known: Manifests
-) -> Exception:
+def _nothing_to_search(where: Mapping[str, str], every: list[Column], passed_over: list[str]) -> UsageError:
     if passed_over:
         return UsageError(
             f"No source has {names([*where])} as a sensitive string, and a number or a code may mean someone else in "
             f"each. Name the sources to erase from, out of {names(passed_over)}."
         )
-    if known.errors:
-        return next(iter(known.errors.values()))
-    every = [column for each in columns.values() for column in each]
     lacking = [name for name in where if not names_of(name, every)]
     return no_such_column(lacking[0], every) if lacking else UsageError("No source has all of these columns.")
 
@@ -137,3 +164,10 @@ def _nothing_to_search(
 def place_of(delivery: Delivery, line: int, versions: int) -> Place:
     """Return a line as it has to be named, given how many versions its file has."""
     return Place(delivery.id.file, delivery.id.version if versions > 1 else None, line)
+
+
+def sign_removal(by: str, reason: str) -> Signature:
+    """Like `sign`, but refuse a reason that would keep for good the kind of thing that is being removed."""
+    if _PERSONAL.search(reason):
+        raise UsageError("--reason is kept for good, so leave e-mail addresses and card numbers out. Name the request.")
+    return sign(by, reason)

@@ -17,8 +17,9 @@ from landing.digests import CHUNK_BYTES
 from landing.errors import StorageError
 from landing.ledger import Delivery, Part, RawCopy, StagedFile
 from landing.manifest import Manifest
-from landing.privacy.find import Found, digest_records
+from landing.privacy.find import Found
 from landing.privacy.formats import Cut, only_rows, write_without
+from landing.privacy.proof import digest_records
 from landing.progress import Advance
 from landing.raw.store import RawDamaged, is_intact, verified_raw
 from landing.readers import OpenFile, Unacceptable
@@ -41,7 +42,7 @@ class RowsFile(NamedTuple):
 class Rewrite:
     delivery: Delivery
     manifests: tuple[Manifest, ...] = field(hash=False)
-    """The one that it was searched under, then each other that it has rows in the lake under."""
+    """Those that it was searched under."""
     found: Found = field(hash=False)
     files: tuple[RowsFile, ...]
     suffix: str
@@ -96,7 +97,9 @@ def _has_the_same_records(lake: Store, job: Rewrite, part: Part, new: IO[bytes])
     for manifest in others:
         with verified_raw(lake, job.delivery.raw) as old:
             expected.append((manifest, digest_records(old, job.delivery.parts[0], manifest, job.found.going)))
-    return all(not digest or digest_records(_rewound(new), part, manifest) == digest for manifest, digest in expected)
+    return all(
+        not digest or digest_records(cast(BinaryIO, new), part, manifest) == digest for manifest, digest in expected
+    )
 
 
 def _copy_to_raw(lake: Store, raw: RawCopy, new: IO[bytes]) -> RawCopy:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from landing.manifest import Column
+from landing.shown import excerpt
 
 DISTINCTIVE_CHARACTERS = 8
 """A shorter value may well be someone else's count, code or first name."""
@@ -34,6 +35,8 @@ class Sought:
     """All that the column has been called."""
     keys: frozenset[str]
     """Those, and the last keys of its `path`s."""
+    parents: frozenset[str]
+    """The keys before those."""
     value: str = field(repr=False)
 
     @property
@@ -71,6 +74,13 @@ class Sought:
         before, after = (_BEFORE, _AFTER) if " " in self.value else (f"(?:{_BEFORE}| )", f"(?:{_AFTER}| )")
         return any(re.search(before + re.escape(self.value) + after, each) for each in {text, _unescaped(text)})
 
+    def has_a_peer_in(self, text: str) -> bool:
+        """Return whether a text has another value of its kind: another address, or a code of the same shape."""
+        rest = folded(text).replace(self.text, " ")
+        if "@" in self.value:
+            return "@" in rest
+        return any(map(str.isdigit, self.value)) and _shape(self.text) in _shape(rest)
+
     def as_bytes(self, encoding: str) -> set[bytes]:
         """Return how a file may have the value, in the declared encoding or in one that it was mistaken for."""
         value = self.text if self.column.kind == "int" else self.value
@@ -101,6 +111,10 @@ def may_hold(pieces: Iterable[bytes], sought: Sequence[Sought], encoding: str) -
         if not missing or (_BINARY.search(opening) and not is_wide):
             return True
     return False
+
+
+def _shape(text: str) -> str:
+    return excerpt(text, in_clear=False, most=len(text))
 
 
 def _unescaped(text: str) -> str:

@@ -13,7 +13,9 @@ def personal_data(manifest: Manifest) -> Json:
     return {
         "declared": [column.name for column in manifest.columns if column.pii],
         "masked": [column.name for column in manifest.columns if column.pii and column.masked],
-        "undeclared": [column.name for column in manifest.columns if column.pii is None],
+        "undeclared": [
+            column.name for column in manifest.columns if column.pii is None and not manifest.is_always_shown(column)
+        ],
         "not_personal": [column.name for column in manifest.columns if column.pii is False],
     }
 

@@ -134,6 +134,23 @@ def test_the_same_rows_do_not_come_back_unasked(site, name, data, keys):
     assert site.values("id") == [1, 3]
 
 
+def test_a_copy_that_was_erased_from_before_it_was_read_is_still_known_for_one(site):
+    site.load(COLUMNS, THREE)
+    site.put(THREE + "4,cy,Cy\n", "b.csv")
+    site.project.land()
+    erase(site)
+    assert ([*failed(site.run().deliveries[0])], site.values("id")) == (["duplicate"], [1, 3])
+
+
+def test_a_copy_of_nobody_else_stays_a_copy(site):
+    site.put(HEAD + ZELDA, "b.csv")
+    site.load(COLUMNS, HEAD + ZELDA)
+    erase(site)
+    site.manifest(COLUMNS, owner="desk")
+    assert [d.status for d in site.run().deliveries] == ["rejected"]
+    assert_sound(site)
+
+
 def test_what_a_crash_left_behind_goes_too(site):
     site.load(COLUMNS, THREE)
     for key, text in {

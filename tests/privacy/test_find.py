@@ -19,6 +19,8 @@ LINES = {
     f"2{HER},Z": NAMED,
     "2,zelda@exam": NAMED,
     f"{HER},2,Z": NAMED,
+    f"2,{HER},Z4,cy@example.org,Cy": NAMED,
+    f"2,{HER},Z,too,many": GOES,
     f"2,gri{HER},Griselda": STAYS,
     f"2,{HER}.uk,Z": STAYS,
     f"2,cy@example.org,Friend of {HER}": STAYS,
@@ -57,11 +59,67 @@ def test_a_change_event_is_found_by_its_before_and_a_thing_with_her_number_is_no
         {"before": {"id": "007"}, "after": None},
         {"before": json.dumps({"id": 7}), "after": None},
         {"before": {"id": 17, "age": 7}, "after": None},
-        {"before": None, "after": {"id": 8, "basket": {"item": {"id": 7}}}},
+        {"before": None, "after": {"id": 8, "basket": {"id": 7}}},
+        {"before": None, "after": {"id": None, "basket": {"id": 7}}},
     ]
     site.load(columns, "".join(f"{json.dumps(event)}\n" for event in events), format={"type": "jsonl"})
     outcome = erase(site, "feed", where={"id": "7"})
-    assert (site.values("_source_line"), [each[:12] for each in outcome.remains]) == ([4, 5], ["feed/a.csv:5"])
+    assert (site.values("_source_line"), [each[:12] for each in outcome.remains]) == ([4, 5, 6], ["feed/a.csv:6"])
+    assert outcome.notices[-1].endswith(": feed/a.csv:5.")
+
+
+def lines_of(*records):
+    return "".join(f"{json.dumps(record)}\n" for record in records)
+
+
+def test_conditions_must_hold_in_one_object(site):
+    records = [{"first": "Ann", "last": "Jones", "spouse": {"first": "Bob", "last": "Smith"}}]
+    site.load([col("first"), col("last"), col("spouse", "json")], lines_of(*records), format={"type": "jsonl"})
+    assert erase(site, where={"first": "Ann", "last": "Smith"}).deliveries == []
+
+
+def test_a_key_that_only_raw_keeps_is_searched(site):
+    columns = [col("email", path="after.email"), col("old", path="before.id")]
+    events = [{"before": {"id": 1, "email": HER}, "after": None}, {"before": None, "after": {"email": "b"}}]
+    site.load(columns, lines_of(*events), format={"type": "jsonl"})
+    assert (erase(site).ok, holders(site.project.lake), site.values("email")) == (True, [], ["b"])
+
+
+def test_each_major_version_is_searched_as_it_was_read(site):
+    site.load([col("code"), col("name")], "C17,Zelda\nC18,Bob\n", format={"header": False})
+    site.manifest([col("customer"), col("name")], format={"header": False}, version="2.0.0")
+    site.run()
+    assert (erase(site, where={"code": "C17"}).ok, holders(site.project.lake)) == (True, [])
+    assert_sound(site)
+
+
+@pytest.mark.parametrize("keys", [{"extra_columns": "keep"}, {}], ids=["kept", "rejected"])
+def test_a_source_that_never_declared_the_column_is_searched_too(site, keys):
+    site.load([col("id")], HEAD + ANN + ZELDA, **keys)
+    with pytest.raises(LandingError, match="feed has no column 'emial'"):
+        erase(site, "feed", where={"emial": HER})
+    assert (erase(site).ok, holders(site.project.lake)) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("data", "form", "value"),
+    [("1,a,Zelda Müller\n", {"encoding": "cp1252"}, "Zelda Müller"), ('1,a,"Ann\n2,z,Zed\n3,b,Bob"\n', {}, "Zed")],
+)
+def test_a_file_that_can_be_read_in_two_ways_is_searched_in_both(site, data, form, value):
+    assert site.load(COLUMNS, HEAD + data, format=form).status == "rejected"
+    assert "its other way" in erase(site, where={"name": value}).remains[0]
+
+
+def test_a_line_of_many_people_is_never_removed_for_one(site):
+    site.load(COLUMNS, lines_of([{"email": "ann@example.org"}, {"email": HER}], {}), format={"type": "jsonl"})
+    assert "other people's records too" in erase(site).remains[0]
+
+
+def test_the_rest_of_a_record_that_broke_apart_has_to_be_settled_first(site):
+    site.load(COLUMNS, f"{HEAD}2,{HER},Zelda\nQuist\n{ANN}", max_bad_rows=1)
+    for _ in range(2):
+        assert "feed/a.csv:3 cannot be split, and may be a piece of the record on line 2" in erase(site).remains[0]
+    assert (erase(site, also=["feed/a.csv:3"]).ok, holders(site.project.lake)) == (True, [])
 
 
 def test_a_column_is_followed_through_its_earlier_names_and_as_an_extra_one(site):
@@ -127,7 +185,8 @@ WRONG = {
     "Name the sources to erase from": {"where": {"id": "2"}},
     "is no int": {"where": {"email": HER, "id": "two"}},
     "never erased": {"where": {"branch": "a"}},
-    "must not hold the value": {"reason": f"Asked by {HER.upper()}."},
+    "must not hold the value": {"where": {"name": "Zelda Quist"}, "reason": "Asked by ZELDA QUIST."},
+    "leave e-mail addresses and card numbers out": {"reason": "Card 4111 1111 1111 1111."},
     "FILE:LINE": {"also": ["feed/a.csv"]},
     "in no delivery": {"also": ["feed/b.csv:2"]},
     "starts on line 1 ": {"also": ["feed/a.csv:1"]},

@@ -149,6 +149,16 @@ def test_another_file_in_a_zip_that_has_the_value_is_named(site):
     ]
 
 
+@pytest.mark.parametrize(
+    "table",
+    [TABLE[:1].replace_schema_metadata({"for": HER}), TABLE.set_column(1, "email", TABLE[1].dictionary_encode())[:1]],
+    ids=["metadata", "category"],
+)
+def test_a_value_that_no_record_of_a_parquet_file_has_is_named(site, table):
+    site.load(COLUMNS, parquet(table), format={"type": "parquet"})
+    assert "in its metadata, or as a category" in erase(site).remains[0]
+
+
 def test_a_workbook_has_to_be_purged(site):
     for name, rows, note in [("a", PEOPLE, ""), ("b", PEOPLE[:1], HER), ("c", PEOPLE[2:], "")]:
         with xlsxwriter.Workbook(buffer := io.BytesIO()) as book:
@@ -168,7 +178,7 @@ LINES = [
     ZELDA,
     f"x,{HER},Q\n",
     f"9,{HER}\n",
-    "8,short\n",
+    "8,short,by,two\n",
     "y,cy@example.org,Cy\n",
     "\n",
     f'5, {HER} ,"a\nb"\n',

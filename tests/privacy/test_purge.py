@@ -1,3 +1,4 @@
+import gzip
 import shutil
 from datetime import UTC, datetime
 
@@ -58,6 +59,23 @@ def test_purged_bytes_that_come_again_are_landed_apart_and_held(site):
     shutil.rmtree(site.lake / "meta")
     site.run()
     assert (site.project.verify().problems, site.values("id")) == ([], [])
+
+
+def test_the_same_rows_in_other_bytes_are_named_and_stay_out_of_bronze(site):
+    site.put(gzip.compress((HEAD + ZELDA + ANN).encode()), "b.csv.gz")
+    site.load(COLUMNS, HEAD + ZELDA + ANN, retain="7y")
+    outcome = purge(site)
+    assert outcome.remains == ["Rows of feed/a.csv remain in feed/b.csv.gz, until that is purged too."]
+    assert "not yet been kept for the 7y" in outcome.notices[0]
+    site.manifest(COLUMNS, owner="desk")
+    assert (site.run().exit_status, site.rows()) == (1, [])
+
+
+def test_a_date_that_cannot_be_relied_on_does_not_make_a_delivery_expire(site):
+    columns, keys = [col("born", "date"), col("paid", "date")], {"retain": "7y"}
+    site.load(columns, "born,paid\n1980-01-01,2999-01-01\n", business_date="born", **keys)
+    site.load(columns, "born,paid\n1980-01-01,2001-01-01\n1980-01-02,x\n", "b.csv", business_date="paid", **keys)
+    assert site.project.purge_expired(**WHO).deliveries == []
 
 
 def test_a_file_that_is_restored_after_its_purge_is_damage(site):
