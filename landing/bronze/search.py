@@ -16,6 +16,7 @@ from landing.ledger import Delivery, Ledger
 from landing.manifest import Column, Format, Manifest, fold
 from landing.manifest.types import part_of_a_microsecond
 from landing.readers import Block
+from landing.readers.typed.scalars import spell
 
 
 def known_columns(ledger: Ledger, today: Manifest) -> list[Column]:
@@ -63,7 +64,7 @@ def matching_cells(
 ) -> NDArray[np.bool_]:
     """Match by the text, spaces apart, or by the typed value: 7 finds `007`, and 2026-03-14 finds `14.03.2026`."""
     try:
-        texts = pc.fill_null(cells.cast(pa.string()), "")
+        texts = pc.fill_null(spell(cells) if cells.type == pa.uuid() else cells.cast(pa.string()), "")
     except pa.ArrowException:
         raise UsageError(f"{column.name} holds nested or binary values, which cannot be searched.") from None
     hits = pc.equal(pc.utf8_trim_whitespace(texts), value.strip())

@@ -100,7 +100,9 @@ def _find(stream: BinaryIO, search: Search) -> Found:
     for other in others:
         found.add(other)
     if found.others and found.going != going:
-        found.others = digest_records(stream, search.delivery.parts[0], search.manifests[0], found.going)
+        digest = digest_records(stream, search.delivery.parts[0], search.manifests[0], found.going)
+        assert digest
+        found.others, found.notes = digest.result(), found.going.keys() - digest.left_out
     gone = {*found.lines}
     found.unsure = {line: why for line, why in found.unsure.items() if line not in gone}
     found.mentions = sorted({*found.mentions} - gone - found.unsure.keys())

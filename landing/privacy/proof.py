@@ -17,15 +17,17 @@ from landing.privacy.records import Cells
 from landing.readers import Unacceptable
 
 
-def digest_records(stream: BinaryIO, part: Part, manifest: Manifest, but: Collection[int] = ()) -> str:
-    """Return the `RecordDigest` of a file without the records on these lines, or nothing if it cannot be read."""
+def digest_records(
+    stream: BinaryIO, part: Part, manifest: Manifest, but: Collection[int] = ()
+) -> "RecordDigest | None":
+    """Return the digest of a file's records without those on these lines, or None if it cannot be read."""
     stream.seek(0)
     digest, parses = RecordDigest(), open_blocks(stream, part, manifest)[1]
     with suppress(Unacceptable), closing(in_threads(lambda parse: Cells(parse(), manifest), parses)) as blocks:
         for cells in blocks:
             digest.add(cells, but)
-        return digest.result()
-    return ""
+        return digest
+    return None
 
 
 class RecordDigest:
@@ -33,11 +35,14 @@ class RecordDigest:
 
     def __init__(self) -> None:
         self._streams: dict[object, Any] = defaultdict(xxhash.xxh3_128)
+        self.left_out: set[int] = set()
+        """The lines of the records that `add` was told to leave out."""
 
     def add(self, cells: Cells, but: Collection[int] = ()) -> None:
         """Take in a block, without the records on these lines."""
         block = cells.block
         is_kept = ~np.isin(block.lines, [*but])
+        self.left_out.update(block.lines[~is_kept].tolist(), (row.line for row in block.broken if row.line in but))
         self._streams["rows"].update(block.lines[is_kept].astype(np.int64))
         for row in (row for row in block.broken if row.line not in but):
             self._streams["broken"].update(repr((row.line, row.text)).encode())

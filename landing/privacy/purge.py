@@ -1,5 +1,6 @@
 """Purging: whole deliveries go, and their digests and counts stay."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 
@@ -76,7 +77,7 @@ def _expired(ledger: Ledger, manifest: Manifest, notices: list[str]) -> list[Del
     index, today = ledger.source(manifest.source), ledger.now().date()
     kept = [delivery for delivery in index.deliveries() if delivery.status != "purged"]
     expired = [delivery for delivery in kept if manifest.retain.last_day(_day_of(ledger, delivery, manifest)) < today]
-    newest = _newest_snapshot(kept, today) if manifest.kind == "snapshot" else []
+    newest = [*_newest_snapshots(kept, manifest, today)] if manifest.kind == "snapshot" else []
     if spared := [str(delivery.id) for delivery in expired if delivery in newest]:
         notices.append(f"{names(spared)} has expired, but stays as the newest snapshot of {index.source}.")
     return [delivery for delivery in expired if delivery not in newest]
@@ -92,12 +93,17 @@ def _day_of(ledger: Ledger, delivery: Delivery, today: Manifest) -> date:
     return delivery.day if is_sound else max(delivery.day, delivery.landed_at.date())
 
 
-def _newest_snapshot(deliveries: Sequence[Delivery], today: date) -> list[Delivery]:
-    """Return all that are in bronze for the latest day, since a snapshot may come in several files."""
+def _newest_snapshots(deliveries: Sequence[Delivery], manifest: Manifest, today: date) -> Iterator[Delivery]:
+    """Yield all that are in bronze for the latest day. Where `identity` is a day and a branch, each branch has one."""
     accepted = [d for d in deliveries if d.status == "accepted" and d.day <= today + AHEAD]
-    dated = [delivery for delivery in accepted if delivery.business_date] or accepted
-    latest = max((delivery.day for delivery in dated), default=None)
-    return [delivery for delivery in dated if delivery.day == latest]
+    others = [name for name in manifest.identity if name != manifest.business_date]
+    branches = defaultdict(list)
+    for delivery in [delivery for delivery in accepted if delivery.business_date] or accepted:
+        captures = (manifest.captures(delivery.id.file) if manifest.business_date in manifest.identity else None) or {}
+        branches[tuple(layout.folded_name(captures.get(name, "")) for name in others)].append(delivery)
+    for branch in branches.values():
+        latest = max(delivery.day for delivery in branch)
+        yield from (delivery for delivery in branch if delivery.day == latest)
 
 
 def _is_a_change_stream(manifest: Manifest) -> bool:

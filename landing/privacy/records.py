@@ -1,7 +1,7 @@
 """Which records of a block are a person's, and which may be."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -21,7 +21,7 @@ Path = tuple[str | int, ...]
 _IMAGES = ("before", "after")
 """What a change event calls the two states of one row."""
 _ANYTHING_HAS = ("id", "key", "code", "no", "nr", "number", "name")
-_WRAPPING = " \t\"'\ufeff"
+_WRAPPING = " \t\"'=\ufeff"
 _WHOLE = ""
 """The name under which `Cells.texts` has the whole record, if its cells may not show all of it."""
 
@@ -107,16 +107,23 @@ class _Condition:
             self.exact.add((at, place))
             self.near.add(at)
 
-    def _note_nested(self, found: Iterable[tuple[int, Path]]) -> None:
-        """A short value under a key such as `id` is the person's only where the person's own row would stand."""
+    def _note_nested(self, found: Iterable[tuple[int, Path]], crowded: Container[int] = ()) -> None:
+        """Where the record's own row would stand, any value counts. Elsewhere a short `id` may be a thing's.
+
+        `crowded` are the records that have other values there too, as a list of people does.
+        """
         sought = self._sought
-        for at, (*parents, key) in found:
-            parent = next((each for each in reversed(parents) if isinstance(each, str)), "")
-            is_own_key = key in sought.names and key not in _ANYTHING_HAS
-            if not parent or parent in (*_IMAGES, *sought.parents) or sought.is_distinctive or is_own_key:
-                self._note([at], tuple(parents))
+        for at, path in found:
+            is_telling = sought.is_distinctive or (path[-1] in sought.names and path[-1] not in _ANYTHING_HAS)
+            if self._is_own_row(path) or (is_telling and at not in crowded):
+                self._note([at], path[:-1])
+            elif is_telling:
+                self.near.add(at)
             else:
                 (self.elsewhere if any(texts[at].as_py() for texts in self._own_cells) else self.near).add(at)
+
+    def _is_own_row(self, path: Path) -> bool:
+        return len(path) == 1 or path[-2] in (*_IMAGES, *self._sought.parents)
 
     def _look_into(self, texts: pa.Array, path: Path) -> None:
         """Search the cells that are JSON for the column's key."""
@@ -126,7 +133,9 @@ class _Condition:
         for at in _containing(texts, sought) if sought.has_one_spelling else range(len(texts)):
             found += ((at, *each) for each in _values(texts[at].as_py(), sought.keys, path, is_sought=False))
         values = pa.array([value for _, _, value in found], pa.string())
-        self._note_nested(found[each][:2] for each in self._equal(values))
+        equal = {*self._equal(values)}
+        crowded = {at for nth, (at, path, _) in enumerate(found) if nth not in equal and not self._is_own_row(path)}
+        self._note_nested((found[nth][:2] for nth in equal), crowded)
         self.near.update(found[each][0] for each in _nearly_equal(values, sought))
 
 

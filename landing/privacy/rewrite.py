@@ -1,5 +1,6 @@
 """Making what takes one delivery's place after an erasure: a raw copy that is proved equal, and its files of rows."""
 
+from collections.abc import Collection
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -92,14 +93,17 @@ def _has_the_same_records(lake: Store, job: Rewrite, part: Part, new: IO[bytes])
 
     Of a file that none can read there are only lines, and those are copied as they are.
     """
+
+    def digest_of(stream: IO[bytes], part: Part, manifest: Manifest, but: Collection[int] = ()) -> str:
+        found = digest_records(cast(BinaryIO, stream), part, manifest, but)
+        return found.result() if found else ""
+
     first, *others = job.manifests
     expected = [(first, job.found.others)]
     for manifest in others:
         with verified_raw(lake, job.delivery.raw) as old:
-            expected.append((manifest, digest_records(old, job.delivery.parts[0], manifest, job.found.going)))
-    return all(
-        not digest or digest_records(cast(BinaryIO, new), part, manifest) == digest for manifest, digest in expected
-    )
+            expected.append((manifest, digest_of(old, job.delivery.parts[0], manifest, job.found.going)))
+    return all(not before or digest_of(new, part, manifest) == before for manifest, before in expected)
 
 
 def _copy_to_raw(lake: Store, raw: RawCopy, new: IO[bytes]) -> RawCopy:

@@ -115,6 +115,19 @@ def test_a_line_of_many_people_is_never_removed_for_one(site):
     assert "other people's records too" in erase(site).remains[0]
 
 
+def test_nor_is_a_record_that_wraps_a_list_of_people(site):
+    site.load(COLUMNS, lines_of({"data": [{"email": "ann@example.org"}, {"email": HER}]}), format={"type": "jsonl"})
+    outcome = erase(site)
+    assert (outcome.deliveries, outcome.ok) == ([], False)
+
+
+def test_a_record_that_a_later_version_ignores_goes_from_the_earlier(site):
+    site.load(COLUMNS, HEAD + ZELDA + ANN)
+    site.load(COLUMNS, HEAD + ZELDA + ANN, format={"ignore": "2,.*"}, version="2.0.0")
+    assert (erase(site).ok, holders(site.project.lake)) == (True, [])
+    assert_sound(site)
+
+
 def test_the_rest_of_a_record_that_broke_apart_has_to_be_settled_first(site):
     site.load(COLUMNS, f"{HEAD}2,{HER},Zelda\nQuist\n{ANN}", max_bad_rows=1)
     for _ in range(2):

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import json
+import uuid
 import zipfile
 from datetime import datetime
 
@@ -130,6 +131,13 @@ def test_native_values_keep_their_types_and_lose_unused_categories(site):
     assert (site.values("tags", "at"), pq.read_schema(site.files("bronze")[0])) == ([before[0], *before[2:]], schema)
     assert holders(site.project.lake) == []
     assert_sound(site)
+
+
+def test_a_native_uuid_can_be_the_key(site):
+    keys = [uuid.UUID(int=n << 100) for n in range(4)]
+    table = TABLE.append_column("key", pa.array([key.bytes for key in keys], pa.uuid()))
+    site.load([*COLUMNS, col("key", "native")], parquet(table), format={"type": "parquet"})
+    assert (erase(site, "feed", where={"key": str(keys[1])}).ok, site.values("id")) == (True, [1, 3, 4])
 
 
 def test_a_copy_in_which_another_record_would_change_is_never_used(site):

@@ -115,6 +115,13 @@ def test_the_newest_snapshot_is_spared_whatever_a_wrong_date_says(site):
     assert "2001-01-02.csv has expired, but stays" in outcome.notices[0]
 
 
+def test_each_branch_keeps_its_newest_snapshot(site):
+    keys = {"files": "feed/{branch}_{day}.csv", "identity": ["branch", "day"], "kind": "snapshot", "retain": "1y"}
+    for name in ("north_2001-01-01", "north_2001-01-02", "south_2001-01-03"):
+        site.load(DATED, HEAD + ANN, f"{name}.csv", business_date="day", **keys)
+    assert [d.file for d in site.project.purge_expired(**WHO).deliveries] == ["feed/north_2001-01-01.csv"]
+
+
 def test_it_says_when_a_change_stream_could_no_longer_be_replayed(site):
     columns = [DATED[0], col("id", path="after.id")]
     site.load(columns, '{"after": {"id": 1}}\n', "2001-01-01.csv", **DAILY, retain="1y", format={"type": "jsonl"})
