@@ -207,7 +207,7 @@ def redelivery(delivery: FactInput) -> Fact:
 def duplicate(delivery: FactInput) -> Fact:
     assert delivery.lake
     twin, policy = delivery.lake.twin, delivery.manifest.duplicates
-    if delivery.lake.acceptance:  # That was settled when it was accepted.
+    if delivery.lake.acceptance and not twin:  # That was settled when it was accepted.
         return delivery.lake.acceptance.fact("duplicate")
     if not twin:
         return Fact.passed("duplicate", "No delivery under another name was found to have these bytes or these rows.")

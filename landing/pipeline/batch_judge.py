@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from datetime import date
 from functools import partial
 from itertools import islice
 
@@ -66,11 +67,7 @@ class BatchJudge:
         leaving = [other.id for other in plan.succession.replaces]
         first_records = [digest for result in results.values() for digest in result.read.findings.opening]
         opening = (delivery.opening if delivery.erasures else "") or opening_of(first_records)
-        twin = (
-            None
-            if plan.acceptance
-            else find_copy(self._index, delivery, day, leaving, manifest) or self._overlapping(plan, opening)
-        )
+        twin = self._twin(plan, day, opening)
         inputs, writers = {}, {}
         with ExitStack() as cleanup:
             for table, result in results.items():
@@ -121,6 +118,17 @@ class BatchJudge:
             opening=opening,
         )
         return Judgement(plan, event, results, inputs, exceptions)
+
+    def _twin(self, plan: LoadPlan, day: date | None, opening: str) -> Twin | None:
+        """For a delivery that was accepted, only a copy counts that came in while a new major version kept it out."""
+        delivery, leaving = plan.delivery, [other.id for other in plan.succession.replaces]
+        if plan.acceptance and delivery.status == "accepted":
+            return None
+        twin = find_copy(self._index, delivery, day, leaving, plan.manifest) or self._overlapping(plan, opening)
+        if twin and plan.acceptance:
+            accepted_in = max(self._index.published(k).judged_in for k in delivery.keys if k.startswith(layout.BRONZE))
+            return twin if twin.delivery.status == "accepted" and twin.delivery.accepted_in > accepted_in else None
+        return twin
 
     def _overlapping(self, plan: LoadPlan, opening: str) -> Twin | None:
         """Return a delivery that would stay beside an increment, where one starts with all the rows of the other."""

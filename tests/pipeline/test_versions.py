@@ -7,6 +7,7 @@ import pytest
 
 from landing.errors import ManifestError, UsageError
 from tests.manifests import col
+from tests.projects import failed
 
 WHO = {"by": "data-owner", "reason": "Confirmed."}
 
@@ -109,3 +110,16 @@ def test_reload_does_not_blame_a_keys_first_row(site):
     site.manifest([col("id", "int", unique=True)])
     site.project.reload("feed", **WHO)
     assert site.values("_source_file", "_source_line", folder="exceptions") == [("feed/b.csv", 2)]
+
+
+def test_a_delivery_that_a_new_major_version_kept_out_does_not_return_beside_its_copy(site):
+    site.load([col("id")], "id\n1\n2\nx\n")
+    site.manifest([col("id", "int")], version="2.0.0")
+    site.run()
+    site.put("id\n1\n2\nx\n3\n", "b.csv")
+    site.project.land()
+    assert site.project.accept("feed", "feed/b.csv", by="desk", reason="Complete.").deliveries[0].status == "accepted"
+    site.manifest([col("id", "int")], version="2.0.0", max_bad_rows=1)
+    assert [*failed(site.run().deliveries[0])] == ["duplicate"]
+    assert site.values("id", folder="bronze/feed/v2") == [1, 2, 3]
+    assert site.project.verify(depth="deep").problems == []
