@@ -97,7 +97,7 @@ class Certificate:
             yield f"{self.by} has judged {count(self.lines_kept, 'doubtful line')} to be someone else's, and kept them."
         if self.sources_not_searched:
             others = ", ".join(self.sources_not_searched)
-            yield f"These sources have a column of that name, but were not searched: {others}."
+            yield f"These sources may have a column of that name, but were not searched: {others}."
         yield NEVER_REMOVED
         yield "`landing verify --head`, with the head above, shows that the lake still has this record of the erasure."
 

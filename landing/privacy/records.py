@@ -20,7 +20,6 @@ Path = tuple[str | int, ...]
 
 _IMAGES = ("before", "after")
 """What a change event calls the two states of one row."""
-_ANYTHING_HAS = ("id", "key", "code", "no", "nr", "number", "name")
 _WRAPPING = " \t\"'=\ufeff"
 _WHOLE = ""
 """The name under which `Cells.texts` has the whole record, if its cells may not show all of it."""
@@ -112,9 +111,8 @@ class _Condition:
 
         `crowded` are the records that have other values there too, as a list of people does.
         """
-        sought = self._sought
         for at, path in found:
-            is_telling = sought.is_distinctive or (path[-1] in sought.names and path[-1] not in _ANYTHING_HAS)
+            is_telling = self._sought.is_telling_under(str(path[-1]))
             if self._is_own_row(path) or (is_telling and at not in crowded):
                 self._note([at], path[:-1])
             elif is_telling:

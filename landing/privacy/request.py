@@ -51,7 +51,7 @@ class Target(NamedTuple):
 class Request:
     targets: dict[str, Target]
     passed_over: list[str]
-    """The sources that have the columns, but were not named and have none of them as a sensitive string."""
+    """The sources that have the columns or may have them, but in which the values may mean something else."""
     unknown: list[str]
     """The sources that have deliveries, but no manifest that can be read."""
     columns: tuple[str, ...]
@@ -102,8 +102,11 @@ def make_request(
         elif is_named or _may_have_undeclared_values(ledger, manifest):
             error = no_such_column(lacking[0], own[: -len(lacking)], f"{source} has")
             sought = tuple(_sought(name, value, own, by) for name, value in where.items())
-            targets[source] = Target(manifest, sought, error if is_named else _nothing_to_search(where, every, []))
-    if passed_over and all(target.lacking for target in targets.values()):
+            if is_named or any(each.is_telling_under(fold(each.column.name)) for each in sought):
+                targets[source] = Target(manifest, sought, error if is_named else _nothing_to_search(where, every, []))
+            else:
+                passed_over.append(source)
+    if passed_over and all(target.lacking for target in targets.values()) and all(names_of(n, every) for n in where):
         raise _nothing_to_search(where, every, passed_over)
     if not targets:
         raise next(iter(known.errors.values()), None) or _nothing_to_search(where, every, [])

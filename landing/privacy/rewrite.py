@@ -51,16 +51,16 @@ class Rewrite:
 
 
 @dataclass
-class Rewritten:
+class Replacement:
     raw: RawCopy | None = None
     """None if the other records could not be kept as they are."""
     files: dict[str, StagedFile] = field(default_factory=dict)
     """By the key of the file whose place each takes."""
 
 
-def rewrite(lake: Store, job: Rewrite, advance: Advance) -> Rewritten:
+def rewrite(lake: Store, job: Rewrite, advance: Advance) -> Replacement:
     """This runs in a worker. The new copy goes to raw only once it has been proved, and the other files are staged."""
-    delivery, done = job.delivery, Rewritten()
+    delivery, done = job.delivery, Replacement()
     erased = tuple(sorted({*delivery.erased_lines, *job.found.lines}))
     with spill() as new:
         if _write(lake, job, new):

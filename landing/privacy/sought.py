@@ -15,6 +15,7 @@ from landing.shown import excerpt
 DISTINCTIVE_CHARACTERS = 8
 """A shorter value may well be someone else's count, code or first name."""
 
+_ANYTHING_HAS = ("id", "key", "code", "no", "nr", "number", "name")
 _ESCAPE = re.compile(r'\\u([0-9a-fA-F]{4})|\\(.)|"(")')
 _BEFORE, _AFTER = r"""(?:^|[,;|\t\n\r"':=<>(\[{\x00-\x1f] *|  )""", r"""(?: *(?:$|[,;|\t\n\r"'<>)\]}\x00-\x1f])|  )"""
 _BINARY = re.compile(rb"[\x01-\x08\x0e-\x19\x1b]|^-----BEGIN PGP")
@@ -43,6 +44,10 @@ class Sought:
     def is_distinctive(self) -> bool:
         """A date or an amount is many people's, however long it is."""
         return self.has_one_spelling and len(self.value) >= DISTINCTIVE_CHARACTERS
+
+    def is_telling_under(self, key: str) -> bool:
+        """Return whether the value means the person wherever it stands under this key. Anything can have `id` 7."""
+        return self.is_distinctive or (key in self.names and key not in _ANYTHING_HAS)
 
     @property
     def has_one_spelling(self) -> bool:

@@ -110,6 +110,14 @@ def test_a_file_that_can_be_read_in_two_ways_is_searched_in_both(site, data, for
     assert "its other way" in erase(site, where={"name": value}).remains[0]
 
 
+def test_a_short_id_does_not_reach_into_a_source_that_never_declared_one(site):
+    site.manifest([col("after", "json")], source="things", format={"type": "jsonl"})
+    site.put(lines_of({"after": {"id": "7"}}), source="things")
+    site.load([col("id")], "id\n7\n")
+    outcome = erase(site, where={"id": "7"})
+    assert ([d.source for d in outcome.deliveries], outcome.certificate.sources_not_searched) == (["feed"], ("things",))
+
+
 def test_a_line_of_many_people_is_never_removed_for_one(site):
     site.load(COLUMNS, lines_of([{"email": "ann@example.org"}, {"email": HER}], {}), format={"type": "jsonl"})
     assert "other people's records too" in erase(site).remains[0]
