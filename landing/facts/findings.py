@@ -6,6 +6,7 @@ from datetime import date
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
+from landing.facts.masking import Look
 from landing.ledger import Fact
 from landing.readers import Doubt, Layout
 
@@ -44,8 +45,8 @@ class Findings:
     """By column and value: marker-like text and placeholder dates. The keys hold cell values."""
     masked: set[str] = field(default_factory=set)
     unmasked: set[str] = field(default_factory=set)
-    clear: dict[str, FirstOccurrence] = field(default_factory=dict)
-    """By `masked: true` column, the values that are in the clear. It has no message."""
+    looks: dict[tuple[str, Look], FirstOccurrence] = field(default_factory=dict)
+    """By `masked: true` column, the values that have no mask. They have no message."""
     totals: dict[str, Fraction] = field(default_factory=dict)
     latest_day: date | None = None
     """Of the `business_date` column, among the good rows."""
@@ -72,8 +73,8 @@ class Findings:
             note(self.faults, fault, occurrence)
         for lookalike, occurrence in later.lookalikes.items():
             note(self.lookalikes, lookalike, occurrence)
-        for column, occurrence in later.clear.items():
-            note(self.clear, column, occurrence)
+        for look, occurrence in later.looks.items():
+            note(self.looks, look, occurrence)
         for kind, doubt in later.doubts.items():
             self.doubts.setdefault(kind, doubt)
         for kind, evidence in later.evidence.items():
