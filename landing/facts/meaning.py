@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from landing.facts import wording
-from landing.facts.findings import Findings
+from landing.facts.findings import Findings, FirstOccurrence
 from landing.facts.inputs import FactInput
+from landing.facts.masking import in_the_clear
 from landing.facts.wording import count
 from landing.ledger import Fact, Gap
 from landing.manifest import Column, Manifest
@@ -21,14 +22,20 @@ def declares_masking(manifest: Manifest) -> bool:
     return any(can_show_a_mask(column) or (column.pii and not column.masked) for column in manifest.columns)
 
 
+def _clear_values(findings: Findings, column: Column) -> list[FirstOccurrence]:
+    seen = {look: first for (name, look), first in findings.looks.items() if name == column.name}
+    return [seen[look] for look in in_the_clear({look: first.count for look, first in seen.items()})]
+
+
 def pii_intact(delivery: FactInput) -> Fact:
     columns, findings = delivery.manifest.columns, delivery.read.findings
     whole = [column.name for column in columns if column.pii and not column.masked]
     faults = [
-        f"line {seen.line}, {name}: a value is in the clear, though the column says `masked: true` "
-        f"({count(seen.count, 'cell')}). Ask the supplier for the masked export, and remove this one with "
-        "`landing purge`. If these are pseudonyms that look like real values, remove `masked`."
-        for name, seen in findings.clear.items()
+        f"line {min(each.line for each in seen)}, {column.name}: a value is in the clear, though the column says "
+        f"`masked: true` ({count(sum(each.count for each in seen), 'cell')}). Ask the supplier for the masked export, "
+        "and remove this one with `landing purge`. If these are pseudonyms that look like real values, remove `masked`."
+        for column in columns
+        if (seen := _clear_values(findings, column))
     ]
     if not delivery.read.partial and (
         masked := [name for name in whole if name in findings.masked - findings.unmasked]

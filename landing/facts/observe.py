@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from landing.facts.findings import Findings, FirstOccurrence
-from landing.facts.masking import in_the_clear
+from landing.facts.masking import looks
 from landing.facts.meaning import can_show_a_mask
 from landing.manifest import Column
 
@@ -33,7 +33,7 @@ def present(values: pa.Array, column: Column) -> pa.Array:
 
 def observe(findings: Findings, column: Column, values: pa.Array, lines: NDArray[np.int64]) -> None:
     if can_show_a_mask(column):
-        _note_clear(findings, column, values, lines)
+        _note_looks(findings, column, values, lines)
     if column.kind == "string":
         _note_marker_like(findings, column, values, lines)
         if column.pii and not column.masked:
@@ -87,12 +87,11 @@ def _note_masking(findings: Findings, column: Column, values: pa.Array) -> None:
         findings.masked.add(column.name)
 
 
-def _note_clear(findings: Findings, column: Column, values: pa.Array, lines: NDArray[np.int64]) -> None:
+def _note_looks(findings: Findings, column: Column, values: pa.Array, lines: NDArray[np.int64]) -> None:
     texts = values.cast(pa.string())
     no_value = pa.array([*_MARKER_LIKE, *column.null_markers], pa.string())
-    suspects = in_the_clear(texts)
-    if suspects.true_count and (clear := pc.and_not(suspects, pc.is_in(texts, no_value))).true_count:
-        findings.clear[column.name] = FirstOccurrence(int(lines[pc.index(clear, True).as_py()]), "", clear.true_count)
+    for look, first, count in looks(pc.if_else(pc.is_in(texts, no_value), None, texts)):
+        findings.looks[column.name, look] = FirstOccurrence(int(lines[first]), "", count)
 
 
 def exact_total(values: pa.Array) -> Fraction:
