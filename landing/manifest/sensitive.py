@@ -10,10 +10,13 @@ from landing.manifest.column import Column, fold
 from landing.manifest.loader import parse_manifest
 from landing.manifest.source import Manifest
 
-_LITERAL = re.compile(
-    r"""("(?:[^"]|"")*"|'[ -&(-~]{0,2}'(?!'))|'(?:[^']|'')+'|\$(\w*)\$.*?\$\2\$|\b[0-9]{7,}\b""", re.DOTALL
+_SQL_PART = re.compile(
+    r"""(?is)"(?P<name>(?:[^"]|"")*)"|(?P<code>'[ -&(-~]{0,2}'(?!'))"""
+    r"|(?P<comment>--[^\n]*|/\*(?:[^*/]|\*(?!/)|/(?!\*)|/\*(?:(?!\*/).)*\*/)*(?:\*/|.*))"
+    r"|\be'(?:[^'\\]|\\.|'')+'|'(?:[^']|'')+(?:'|$)|\$(?P<tag>\w*)\$.*?\$(?P=tag)\$"
+    r"|\b(?:[0-9](?:_?[0-9]){6,}(?:\.[0-9]+)?|[0-9]+\.[0-9_]{6,}e\+?[0-9]+|0x[0-9a-f_]{6,})"
 )
-"""In SQL, a text or a long number. The first group is what stays: a quoted name, or a code as short as 'd'."""
+"""In SQL: a quoted name, a code as short as 'd', a comment, or else a text or a long number."""
 _PATTERN_SYNTAX = r"\[(?:\[:\w+:\]|\\.|[^\]])*\]|\\[pP]?\{[^}]*\}|\{[0-9,]*\}|\\[A-Za-z]|\(\?[^):>]*"
 
 
@@ -47,9 +50,24 @@ def names_values(key: str, given: object) -> bool:
     return key in ("allowed", "forbidden")
 
 
-def shown_sql(sql: str, sensitive: Collection[str]) -> str:
-    """Return a rule's SQL, without its texts and long numbers if it is about a sensitive column."""
-    return _LITERAL.sub(lambda found: found[1] or "…", sql) if mentions(sql.replace('""', '"'), sensitive) else sql
+def shown_sql(sql: str, sensitive: Collection[str], columns: Collection[str] | None = None) -> str:
+    """Return a rule's SQL, without its comments, texts and long numbers if it is about a sensitive column."""
+    return without_values(_without_comments(sql), columns) if mentions(sql.replace('""', '"'), sensitive) else sql
+
+
+def without_values(sql: str, columns: Collection[str] | None) -> str:
+    """Return SQL without its texts and long numbers. What is in double quotes is a text unless it is a column."""
+    known = {*map(fold, columns or ()), "delivery", "_source_line"}
+
+    def shown(part: re.Match[str]) -> str:
+        is_name = part["name"] and (columns is None or fold(part["name"].replace('""', '"')) in known)
+        return part[0] if is_name or part["code"] else "…"
+
+    return _SQL_PART.sub(shown, sql)
+
+
+def _without_comments(sql: str) -> str:
+    return _SQL_PART.sub(lambda part: " " if part["comment"] else part[0], sql).strip()
 
 
 def for_export(manifest: Manifest) -> Manifest:
@@ -67,6 +85,13 @@ def _remove_values(keys: dict[str, Any], sensitive: Collection[str]) -> Iterator
         for key in [key for key, given in column.items() if names_values(key, given)]:
             del column[key]
             yield f"`{key}` of {column['name']}"
-    for rule in [rule for rule in keys.get("rules", ()) if shown_sql(rule["sql"], sensitive) != rule["sql"]]:
-        keys["rules"].remove(rule)
-        yield f"the rule {rule['name']}"
+    for rule in [*keys.get("rules", ())]:
+        sql = shown_sql(rule["sql"], sensitive, [column["name"] for column in keys["columns"]])
+        if sql.strip() == rule["sql"].strip():
+            continue
+        if sql == _without_comments(rule["sql"]):
+            rule["sql"] = sql
+            yield f"the comments in the rule {rule['name']}"
+        else:
+            keys["rules"].remove(rule)
+            yield f"the rule {rule['name']}"

@@ -67,3 +67,18 @@ def test_lint_does_not_quote_a_rule_that_cannot_run(site):
     site.manifest([col("who", "int")], rules=[{"name": "known", "sql": "who = 1 'zelda'"}])
     [mistake] = lint(site.root / "manifests").mistakes
     assert ("rule known" in mistake, "zelda" in mistake) == (True, False)
+
+
+@pytest.mark.parametrize("sql", ['who <> "Zelda Quist"', 'who <> "zelda"', "who <> Zelda", "woh = 1 'zelda'"])
+def test_a_value_that_is_taken_for_a_column_is_not_quoted(site, sql):
+    site.manifest([col("who")], rules=[{"name": "known", "sql": sql}])
+    [mistake] = lint(site.root / "manifests").mistakes
+    assert ("rule known" in mistake, "zelda" in mistake.lower()) == (True, False)
+
+
+def test_no_export_has_a_comment_or_a_number_in_any_spelling(site):
+    sqls = ["who > 0 -- zelda's", "who > 1 /* a /* b */ zelda */", "who <> 7311_7011", "who <> 7.3117011e7"]
+    sqls += [r"who::text <> E'o\'zelda'", 'who <> "zelda"']
+    site.manifest([col("who", "int")], rules=[{"name": f"r{at}", "sql": sql} for at, sql in enumerate(sqls)])
+    told = to_contract(site.project.manifests()["feed"])
+    assert [text for text in ("zelda", "7011", "who > 0", "who > 1") if text in told] == ["who > 0", "who > 1"]

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from difflib import get_close_matches
 
 import pyarrow as pa
 
+from landing import shown
 from landing.facts.soft.batch import Check, Note, Offence, View, offence
 from landing.facts.soft.sql import SQL_DECIMAL_DIGITS, Database, SqlFailed, for_sql
 from landing.facts.wording import names
 from landing.manifest import Manifest
 from landing.manifest.checks import Rule
-from landing.manifest.sensitive import sensitive_names, shown_sql
+from landing.manifest.sensitive import sensitive_names, shown_sql, without_values
 
 
 def _for_rules(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -85,21 +87,24 @@ def unusable_rules(manifest: Manifest, no_rows: pa.Table) -> Iterator[str]:
                 kind = database.run(f"describe select holds from {_query(database, rule)}")[0][1]
                 database.run(f"from {_query(database, rule)}")
             except SqlFailed as error:
-                is_sensitive = shown_sql(rule.sql, sensitive_names(manifest)) != rule.sql
-                yield f"{place}: {_remedy(error, rule, is_sensitive)}"
+                yield f"{place}: {_remedy(error, rule, manifest)}"
             else:
                 if kind != "BOOLEAN":
                     yield f"{place}: this gives {kind}, and a rule must be true or false."
 
 
-def _remedy(failure: SqlFailed, rule: Rule, is_sensitive: bool) -> str:
-    error = str(failure)
+def _remedy(failure: SqlFailed, rule: Rule, manifest: Manifest) -> str:
+    error, columns = str(failure), [column.name for column in manifest.columns]
+    is_sensitive = bool(sensitive_names(manifest))  # The rule may be about such a column and misspell it.
     if "GROUP BY" in error:
         if rule.aggregate:
             return "with `aggregate: true`, every column must be inside a function such as sum()."
         return "a rule over the whole delivery needs `aggregate: true`."
-    if unknown := re.search('Referenced column "(.+?)" not found', error):
-        return f"there is no column {unknown[1]}. Text goes in single quotes, and an odd name in double ones."
-    if is_sensitive:
+    if unknown := re.search('(?s)Referenced (?:column|table) "(.+?)" not found', error):
+        is_bare = unknown[1].islower() and f'"{unknown[1]}"' not in rule.sql and shown.is_name(unknown[1])
+        in_clear = not is_sensitive or is_bare or bool(get_close_matches(unknown[1], columns, cutoff=0.75))
+        name = unknown[1] if in_clear else f'shaped "{shown.excerpt(unknown[1], in_clear=False)}"'
+        return f"there is no column {name}. Text goes in single quotes, and an odd name in double ones."
+    if is_sensitive and without_values(rule.sql, columns) != rule.sql:
         return f"it cannot be run ({failure.kind} error). For DuckDB's own words, try it without its quoted values."
     return error.partition("\n")[0]
