@@ -1,7 +1,13 @@
 """Guesses what a column's name or a cell means from its wording alone."""
 
+import pkgutil
 import re
 import unicodedata
+from collections import Counter
+from functools import cache
+from importlib import import_module
+from itertools import pairwise
+from typing import NamedTuple
 
 _MARKER = re.compile(
     r"\W*|[(<\[]?(?:null|none|nil|nan|n[/.]?a\.?|\\n|unknown|missing|undefined|empty|blank|tb[acd]"
@@ -36,9 +42,46 @@ _OTHER = (
     "jan feb mar apr jun jul aug sep oct nov dec january february march april may june july august september october "
     "november december order invoice payment transaction sales unit line net gross due start end created updated "
     "rate score level size length width height weight index flag reference ref method reason class segment store "
-    "branch vendor supplier employee contact home work job birth discount shipping ship billing delivery sub"
+    "branch vendor supplier employee contact home work job birth discount shipping ship billing delivery sub "
+    "max min loan cash case stock long short field close block link general us lat lon server fleet valid peer "
+    "trace skip alpha beta delta"
 )
 _COMMON = frozenset(f"{_USUAL} {_MONEY} {_CODE} {_DATE} {_QUANTITY} {_NUMBERING} {_OTHER}".split())
+_WITH_AN_INITIAL = re.compile(r"[A-Z]\. ?[A-Z][a-z]+|[A-Z][a-z]+, ?[A-Z]\.?")
+_WITHOUT_SPACES = re.compile("[\u3040-\u9fff\uac00-\ud7a3]{2,6}")
+"""As long as a Chinese, Japanese or Korean name."""
+
+
+class _Lexicon(NamedTuple):
+    given: set[str]
+    family: set[str]
+    only_given: set[str]
+    """Given names that are no word and too long for an abbreviation: Greta, but neither Bill nor Val."""
+    widespread: set[str]
+    """Those of them that three countries or more have."""
+    plain: set[str]
+    """Everyday words that are nobody's name."""
+
+
+@cache
+def _lexicon() -> _Lexicon:
+    """Gather Faker's lists of names and words. That takes a while, so only a failure or a draft may ask for them."""
+
+    def listed(provider: str, lists: str, locales: str = "") -> Counter[str]:
+        package, found = import_module(f"faker.providers.{provider}"), Counter[str]()
+        for locale in locales.split() or [module.name for module in pkgutil.iter_modules(package.__path__)]:
+            own = vars(import_module(f"{package.__name__}.{locale}").Provider)
+            chosen = (own[key] for key in own if re.search(lists, key) and isinstance(own[key], tuple | list | dict))
+            found.update({*words(" ".join({text for texts in chosen for text in map(str, texts) if text.isalpha()}))})
+        return found
+
+    given, family = listed("person", "first_.*names"), listed("person", "last_.*names").keys() - _COMMON
+    everyday = {*listed("lorem", "^word_list", "en_US de_DE es_ES fr_FR it_IT nl_BE"), *_COMMON}
+    everyday.update(*import_module("faker.providers.lorem.en_US").Provider.parts_of_speech.values())
+    unmistakable = {name for name in given if len(name) > 3}.union(listed("person", "first_names", "en_US"))
+    only_given = unmistakable - everyday | {"mark"}
+    widespread = {name for name in only_given if given[name] > 2}
+    return _Lexicon({*given}, family, only_given, widespread, everyday.difference(given, family))
 
 
 def words(name: str) -> list[str]:
@@ -49,7 +92,41 @@ def words(name: str) -> list[str]:
 
 def odd_words(name: str) -> list[str]:
     """Return the words that are not common in the names of columns, sheets and files, and so could be a person's."""
-    return [word for word in words(name) if len(word) > 1 and _COMMON.isdisjoint((word, word.removesuffix("s")))]
+    return [*filter(_is_odd, words(name))]
+
+
+def _is_odd(word: str) -> bool:
+    forms = (word, word.removesuffix("s"))
+    if len(word) < 2 or not _COMMON.isdisjoint(forms):
+        return False
+    return _lexicon().plain.isdisjoint(forms) or word in _lexicon().given or word in _lexicon().family
+
+
+def names_a_person(text: str, *, warily: bool = False) -> bool:
+    """Return whether a text has a known given name, or is an initial, beside what could be a family name.
+
+    Unless `warily`, an identifier such as greta_berg is not judged, and a name without spaces must be known in full.
+    """
+    parts = [word for word in words(text) if len(word) > 1]
+    if _COMMON.issuperset(parts) or (not warily and text.isidentifier() and (text.islower() or text.isupper())):
+        return False
+    known = _lexicon()
+    is_bare = len(parts) <= 3 and len(odd_words(text)) == len(parts) and not re.search(r"\d", text)
+    beside_any_word = known.only_given if warily or is_bare else known.widespread
+
+    def is_full_name(given: str, family: str) -> bool:
+        if family in known.family:
+            return given in known.only_given or (given in known.given and _is_odd(given))
+        return given in beside_any_word and len(family) > 2 and _is_odd(family)
+
+    for run in _WITHOUT_SPACES.findall(text.replace(" ", "")):
+        for at in range(1, len(run)):
+            family, given = "".join(words(run[:at])), "".join(words(run[at:]))
+            if family in known.family and (given in known.given or (warily and len(run) < 5)):
+                return True
+    if _WITH_AN_INITIAL.fullmatch(text):
+        return _is_odd(parts[0])
+    return any(is_full_name(one, other) or is_full_name(other, one) for one, other in pairwise(parts))
 
 
 def _has(name: str, vocabulary: str) -> bool:

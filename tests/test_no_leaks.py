@@ -73,7 +73,7 @@ def table(dice):
             case 1 | 2:
                 row[at] = value
             case 3:
-                rows[0][at] = dice.choice(ANYWHERE[3:])  # Words that records bear out would be a header's cell.
+                rows[0][at] = value
             case 4:
                 rows.append(["", "", "", "", f"{(len(rows) - 1) * (len(rows) + 1) / 2:.2f}", f"Total {value}"])
             case 5:

@@ -33,7 +33,10 @@ def test_kept_extra_columns_are_sensitive_and_listed_values_are_not():
     ("texts", "anywhere", "as_a_column"),
     [
         ("cust_ref|@type|Sheet 1|Unit Price|Q1 2026|out/stock_20260301.csv|Read me.txt|Größe", True, True),
-        ("Sepal Length|Blood_Pressure|zelda.quist", False, True),
+        ("Loan Book|Tabelle 1|risk_rating|FY2024/2025|数据", True, True),
+        ("statement_greta_zwirbel.csv|ZWIRBEL_GRETA|Accrued Interest", False, True),
+        ("GretaZwirbel|greta.m.zwirbel|Zelda_Quist|zelda.quist|山田太郎|Lindenallee_4|Mark Green", False, False),
+        ("Sepal Length|Xiomar_Zwirbel", False, True),
         ("Zelda Quist|Z. Quist|Zelda Quist salary.csv|z@x.org|acct_73117011|12 Main Street|19800101", False, False),
     ],
 )
@@ -51,7 +54,16 @@ def test_what_is_plainly_a_name(texts, anywhere, as_a_column):
         ("id,a,Zelda Quist\n1,x,y\n", 'does not know a name shaped "aaaaa aaaaa"'),
         ("id,a,b,Zelda,Quist\n2,x,y\n", "2 of its names, the first in column 4"),
         ("id,a,b,Zelda,Quist\n", "its line end may be lost"),
+        ("id,a,b,Zelda Quist\n", "1 of its names, the first in column 4"),
+        ('id,a,b,"size\n1,x,Zelda,12"\n2,x,y,z\n', "1 of its names, the first in column 4"),
+        ('id,a,b,"Unit\nPrice"\n2,x,y,z\n', r'does not know "Unit\nPrice"'),
+        ("id,a,Counterparty BIC\n1,x,y\n", 'does not know "Counterparty BIC"'),
     ],
 )
 def test_a_header_is_quoted_only_if_its_records_agree(site, data, said):
     assert said in failed(site.load([col("id"), col("a"), col("b")], data))["header"]
+
+
+def test_a_person_in_the_place_of_an_optional_column_is_not_quoted(site):
+    outcome = site.load([col("id"), col("a"), col("b", optional=True)], "id,a,Zelda Quist\n1,x,y\n")
+    assert 'a name shaped "aaaaa aaaaa" (open the file' in failed(outcome)["header"]

@@ -34,9 +34,7 @@ def schema_outline(sample: Sample, type: str, *, trusted: bool) -> Outline:
                 schema = pq.read_schema(stream)
             names, coded = schema.names, {field.name.strip() for field in schema if _is_period(field)}
     names = [name.strip() for name in names if name.strip()]
-    kept = [
-        name for name in names if shown.is_name(name, is_a_column=True) or (trusted and shown.could_be_a_name(name))
-    ]
+    kept = [*filter(shown.could_be_a_name if trusted else shown.is_column_name, names)]
     return _outline(kept, len(names) - len(kept), "field", coded)
 
 
@@ -76,7 +74,9 @@ def json_outline(sample: Sample, format: Keys, *, trusted: bool) -> Outline:
             return shown.could_be_a_name(key)
         stands_out = is_in_lower_case and key.istitle() and odd_words(key)  # As Ann does beside id and amount.
         is_data = is_value(key) or stands_out or (is_map and key in lone)
-        return not is_data and shown.is_name(key, is_a_column=2 * records[key] > rows)
+        is_in_most = 2 * records[key] > rows
+        is_borne_out = is_in_most and rows > 1 and shown.is_column_name(key)
+        return not is_data and (is_borne_out or shown.is_name(key, is_a_column=is_in_most))
 
     names = [key.strip() for key in records if key.strip() and is_name(key)]
     return _outline(names, len(records) - len(names), "key", set())

@@ -18,7 +18,7 @@ from landing.profile.sums import sums_above
 from landing.profile.units import units_pattern, units_row
 from landing.profile.values import is_value
 from landing.readers.csv.header import SEARCHED_LINES
-from landing.words import odd_words
+from landing.words import names_a_person, odd_words
 
 _MOST_TITLES = 10
 """More lines than this above the header are a doubt unless the manifest declares them."""
@@ -43,9 +43,9 @@ def table_outline(
         start = rows[at].last_line
         is_sure = bool(header or known) or is_surely_header(rows[at], body)
         titles = [row for row in edges.first if row.first_line < rows[at].first_line]
-        withheld = _withheld(rows[at], body, is_sure=is_sure, is_sheet=edges.is_sheet)
+        withheld = _withheld(rows[at], body, trusted=bool(header), is_sheet=edges.is_sheet)
         _with_header(outline, titles, rows[at], body, withheld)
-        if not is_sure:
+        if not is_sure or (withheld and not header):
             outline.questions.append(
                 f"Does line {rows[at].first_line} name the columns? It is read so. If it is a record, profile again "
                 "with --no-header."
@@ -119,9 +119,10 @@ def _without_header(outline: Outline, opening: list[Row], rows: list[Row], body:
     return max((row.last_line for row in (*opening, *titles)), default=0)
 
 
-def _withheld(header: Row, body: Body, *, is_sure: bool, is_sheet: bool) -> list[int]:
+def _withheld(header: Row, body: Body, *, trusted: bool, is_sheet: bool) -> list[int]:
     """Return the positions of the header's cells that could be personal."""
     width, reach = len(body.columns), max((at + 1 for at, column in enumerate(body.columns) if column), default=0)
+    is_sure = is_surely_header(header, body)
     glued_from = width  # Where a record may have been joined to the header. From there on only common words count.
     if any(header.cells[width:]):
         glued_from = width - 1
@@ -133,8 +134,12 @@ def _withheld(header: Row, body: Body, *, is_sure: bool, is_sheet: bool) -> list
     def is_name(at: int, cell: str) -> bool:
         if at >= glued_from:
             return shown.could_be_a_name(cell) and not odd_words(cell) and not is_value(cell)
-        is_borne_out = is_sure and reach and glued_from == width
-        return shown.could_be_a_name(cell) if is_borne_out else shown.is_name(cell, is_a_column=True)
+        is_borne_out = reach and glued_from == width
+        if is_borne_out and trusted:
+            return shown.could_be_a_name(cell)
+        if is_borne_out and (is_sure or not any(map(names_a_person, body.columns[at][:20]))):
+            return shown.is_column_name(cell)
+        return shown.is_name(cell, is_a_column=True)
 
     return [at for at, cell in enumerate(header.cells[:width]) if not is_name(at, cell)]
 

@@ -35,8 +35,11 @@ class Match:
 
     def agrees_with(self, widths: Sequence[int]) -> bool:
         """Return whether records of these widths bear a header out. One that has a record glued to it is wider."""
+        if any(len(name.splitlines()) > 1 and not shown.is_name(name, is_a_column=True) for name in self.extras):
+            return False  # A stray quote may have made one cell of several records.
         if not widths:
-            return not self.missing and self.width < 2 * len(self.columns) - 1
+            are_plain = all(name.isidentifier() and (name.islower() or len(self.extras) == 1) for name in self.extras)
+            return are_plain and not self.missing and self.width < 2 * len(self.columns) - 1
         return 2 * widths.count(self.width) >= len(widths)
 
     def problem(self, *, records_agree: bool | None = None) -> str:
@@ -63,10 +66,7 @@ class Match:
         if not self.mostly_known or records_agree is False:
             first = min(self.extras.get(name, self.width) for name in names)
             return f"{len(names):,} of its names, the first in column {first + 1}"
-        if records_agree is None:
-            return shown.names(names)
-        # Where a column is lacking, the header's end may be lost, and the end of a record stand in its place.
-        return shown.names(names, lambda name: not self.missing or shown.is_name(name, is_a_column=True))
+        return shown.names(names, shown.is_column_name if records_agree else shown.is_name)
 
 
 class Names:
