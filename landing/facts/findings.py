@@ -6,11 +6,11 @@ from datetime import date
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from landing.facts.masking import Look
 from landing.ledger import Fact
 from landing.readers import Doubt, Layout
 
 if TYPE_CHECKING:
+    from landing.facts.masking import Look
     from landing.facts.measures import ColumnMeasures
 
 RowFact = Literal["structure", "types", "constraints"]
@@ -45,7 +45,7 @@ class Findings:
     """By column and value: marker-like text and placeholder dates. The keys hold cell values."""
     masked: set[str] = field(default_factory=set)
     unmasked: set[str] = field(default_factory=set)
-    looks: dict[tuple[str, Look], FirstOccurrence] = field(default_factory=dict)
+    looks: dict[tuple[str, "Look"], FirstOccurrence] = field(default_factory=dict)
     """By `masked: true` column, the values that have no mask. They have no message."""
     totals: dict[str, Fraction] = field(default_factory=dict)
     latest_day: date | None = None

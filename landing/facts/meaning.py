@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from landing.facts import wording
 from landing.facts.findings import Findings, FirstOccurrence
 from landing.facts.inputs import FactInput
-from landing.facts.masking import in_the_clear
 from landing.facts.wording import count
 from landing.ledger import Fact, Gap
 from landing.manifest import Column, Manifest
@@ -23,6 +22,8 @@ def declares_masking(manifest: Manifest) -> bool:
 
 
 def _clear_values(findings: Findings, column: Column) -> list[FirstOccurrence]:
+    from landing.facts.masking import in_the_clear  # Only now, so that an idle run never imports pyarrow.
+
     seen = {look: first for (name, look), first in findings.looks.items() if name == column.name}
     return [seen[look] for look in in_the_clear({look: first.count for look, first in seen.items()})]
 

@@ -38,18 +38,18 @@ def _compare(old: Manifest, new: Manifest, today: Manifest | None) -> list[str]:
     before, after = (yaml.load(manifest.text, yaml.BaseLoader) for manifest in (old, new))
     old_columns, new_columns = ({column["name"]: column for column in keys.pop("columns")} for keys in (before, after))
     changes = [
-        *_changed_rules(before, after, sensitive),
+        *_changed_rules(before, after, sensitive, {*old_columns, *new_columns}),
         *_changed_keys(before, after, ""),
         *_changed_columns(old_columns, new_columns, sensitive),
     ]
     return changes or ["Only comments or layout changed."]
 
 
-def _changed_rules(old: Json, new: Json, sensitive: Collection[str]) -> Iterator[str]:
+def _changed_rules(old: Json, new: Json, sensitive: Collection[str], columns: Collection[str]) -> Iterator[str]:
     """Take sensitive values out of both sides' rules, and tell of a change that would then not show."""
     differed = old.get("rules") != new.get("rules")
     for rule in (*old.get("rules", ()), *new.get("rules", ())):
-        rule["sql"] = shown_sql(rule["sql"], sensitive)
+        rule["sql"] = shown_sql(rule["sql"], sensitive, columns)
     if differed and old.get("rules") == new.get("rules"):
         yield "rules: values of a sensitive column changed"
 
