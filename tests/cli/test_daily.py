@@ -25,6 +25,12 @@ def test_help_imports_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
+def test_nor_does_an_idle_run(site):
+    site.load(COLUMNS, "id\n1\n")
+    code = "import sys, landing; landing.Project().run(); print({'pyarrow', 'numpy', 'faker'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True, cwd=site.root) == "set()\n"
+
+
 def test_the_summary_names_file_line_and_remedy_and_keeps_names_as_text(site):
     site.manifest(COLUMNS)
     site.put("id\n1\n", "[bold]\x1b[2J.csv")
