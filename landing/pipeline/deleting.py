@@ -59,7 +59,7 @@ def _delete(command: Command, source: str, after: int, locked: Iterable[str], *,
     stale = (key for key in lake.versioned_keys(layout.key_indexes_folder(source)) if not key.startswith(current))
     locks = _destroy(ledger, source, {*index.deleted(after=after), *stale, *locked})
     remeasure(ledger, source)
-    for folder in (*(f"{top}{source}/" for top in layout.PUBLISHED), layout.measures_folder(source)):
+    for folder in (*(f"{top}{source}/" for top in layout.PUBLISHED), layout.measures_folder(source), layout.STAGING):
         locks |= _destroy(ledger, source, lake.rewritten(folder))
     if sweeping and lake.sweep(datetime.now(UTC)):
         locks |= _destroy(ledger, source, lake.versioned_keys(layout.STAGING))

@@ -147,6 +147,14 @@ def test_verify_raises_no_alarm_beside_it(worlds, remove):
     assert nth > 10
 
 
+def test_a_scratch_file_that_is_written_after_the_sweep_leaves_no_older_version(s3, new_s3_world):
+    world = new_s3_world(s3.new_bucket(versioned=True), **KEYS)
+    world.put("a.csv", *WHOLE[0])
+    world.project.run()
+    at = At(0, lambda: erase(world.project), lambda name, when: (name, when) == ("replace", "before"))
+    assert (world.watched(at).rebuild().ok, at.fired, holders(world.lake, server=s3)) == (True, "before replace", [])
+
+
 @pytest.mark.parametrize("remove", LEFT)
 def test_a_locked_copy_is_named_and_goes_once_it_can(s3, new_s3_world, remove):
     world = new_s3_world(bucket := s3.new_bucket(locked=True), **KEYS)
