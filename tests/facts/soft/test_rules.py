@@ -55,7 +55,7 @@ def test_a_rule_that_cannot_work_is_a_mistake_in_the_manifest(site, sql, keys, s
 
 def test_a_rule_cannot_read_files(site):
     (site.root / "other.csv").write_text("a\n1\n")
-    with pytest.raises(ManifestError, match="disabled"):
+    with pytest.raises(ManifestError, match="Permission error"):
         judge(site, f"exists (from read_csv('{site.root}/other.csv'))")
 
 
