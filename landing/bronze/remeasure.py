@@ -12,6 +12,9 @@ from landing.ledger import Delivery, Ledger
 from landing.manifest import Manifest
 from landing.storage import Missing, Store, Unavailable, read, replace
 
+_PIECE_ROWS = 1 << 14
+"""Few, since every core holds a piece."""
+
 
 def remeasure(ledger: Ledger, source: str) -> None:
     """Bring all of a source's measures up to the ledger, also those of runs that died or lost a race."""
@@ -45,8 +48,9 @@ def _update(ledger: Ledger, source: str, rows: list[table.Row]) -> bool:
 def _measure(lake: Store, delivery: Delivery, manifest: Manifest) -> tuple[ColumnMeasures, ...]:
     """Measure its rows in bronze, so that `drift` and `outliers` keep their history."""
     stats, key = StatsCollector(manifest), delivery.bronze_key
+    names = [column.name for column in manifest.columns]
     try:
-        for rows in read_rows(lake, key, manifest, [column.name for column in manifest.columns]) if key else ():
+        for rows in read_rows(lake, key, manifest, names, _PIECE_ROWS) if key else ():
             stats.add(stats.measure(rows))
     except Unavailable:
         raise

@@ -19,14 +19,16 @@ _SHOWN_ROWS = 10
 _PIECE_ROWS = 1 << 17
 
 
-def read_rows(store: Store, key: str, manifest: Manifest, names: Sequence[str]) -> Generator[pa.Table, None, None]:
+def read_rows(
+    store: Store, key: str, manifest: Manifest, names: Sequence[str], piece_rows: int = _PIECE_ROWS
+) -> Generator[pa.Table, None, None]:
     """Yield these columns and `_source_line`, in at least one piece. A column that the file lacks is all null."""
     names = [*dict.fromkeys([*names, "_source_line"])]
     try:
         with store.open(key) as stream:
             file = pq.ParquetFile(stream)
             present = [name for name in names if name in file.schema_arrow.names]
-            pieces = file.iter_batches(_PIECE_ROWS, columns=present, use_threads=False)
+            pieces = file.iter_batches(piece_rows, columns=present, use_threads=False)
             for piece in pieces if file.metadata.num_rows else [file.schema_arrow.empty_table()]:
                 yield pa.table(
                     {
