@@ -1,5 +1,6 @@
 """What all workloads share: their files, their contenders, and the check that the outputs agree."""
 
+import json
 import shutil
 import time
 from collections.abc import Callable
@@ -12,6 +13,7 @@ import duckdb
 import yaml
 
 from benchmarks import data
+from benchmarks.rivals import Columns, sql_types
 from benchmarks.timing import LANDING, Contender
 
 
@@ -50,20 +52,20 @@ class Bench:
         places = {"manifests": home / "manifests", "inbox": inbox, "lake": home / "lake"}
         return Contender([LANDING, "run", *(f"--{key}={path}" for key, path in places.items())], home / "lake")
 
-    def rival(self, tool: str, inbox: Path) -> Contender:
+    def rival(self, tool: str, inbox: Path, columns: Columns = data.COLUMNS) -> Contender:
         home, script = self.folder / tool.replace(" ", "-"), str(Path(__file__).with_name("rivals.py"))
-        return Contender([self.rivals_python, "-P", script, tool, str(inbox / "ops"), str(home / "out")], home)
+        arguments = [tool, str(inbox / "ops"), str(home / "out"), json.dumps(columns)]
+        return Contender([self.rivals_python, "-P", script, *arguments], home)
 
 
-def summary(contender: Contender, where: str = "true") -> tuple[int, int]:
-    """The number of rows, and a sum of their hashes."""
+def summary(contender: Contender, where: str = "true", columns: Columns = data.COLUMNS) -> tuple[int, int]:
+    """The number of rows, and a sum of their hashes. Empty text counts as NULL, which other tools make of it."""
     files = [
         str(path)
         for path in (contender.out or Path()).rglob("*.parquet")
         if not {"raw", "meta", "quarantine", "dlt-state"} & {*path.parts}
     ]
-    types = {"string": "varchar", "int": "bigint", "timestamp": "timestamptz"}
-    values = ", ".join(f"{name}::{types.get(kind, kind)}" for name, kind in data.COLUMNS.items())
+    values = ", ".join(f"nullif({n}, '')" if of == "varchar" else f"{n}::{of}" for n, of in sql_types(columns).items())
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
         connection.execute("set enable_progress_bar = false")
         [(rows, total)] = connection.execute(
@@ -72,7 +74,7 @@ def summary(contender: Contender, where: str = "true") -> tuple[int, int]:
     return rows, total
 
 
-def agree(rows: int, *contenders: Contender, where: str = "true") -> None:
-    found = {summary(contender, where) for contender in contenders}
+def agree(rows: int, *contenders: Contender, where: str = "true", columns: Columns = data.COLUMNS) -> None:
+    found = {summary(contender, where, columns) for contender in contenders}
     if len(found) > 1 or found.pop()[0] != rows:
         raise click.ClickException("The outputs do not agree.")

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from benchmarks import data, ledgers
+from benchmarks import claims, data, ledgers
 from benchmarks.bench import Bench, agree, summary
 from benchmarks.extremes import EXTREMES
 from benchmarks.formats import fixed, pgp, xml
@@ -33,6 +33,16 @@ def main(bench: Bench) -> None:
     contenders["landing, five constraints and a key"] = bench.landing("keyed", inbox, _CONSTRAINTS, key=["op_id"])
     race(f"{bench.rows:,} rows of CSV", contenders, bench.rounds)
     agree(bench.rows, *contenders.values())
+
+
+def wide(bench: Bench) -> None:
+    rows = bench.rows // 2
+    inbox = bench.made(f"claims-{rows}", lambda folder: claims.write(folder, rows))
+    contenders = {tool: bench.rival(tool, inbox, claims.COLUMNS) for tool in ("DuckDB", "Polars")}
+    columns = [{"name": name, "type": kind} for name, kind in claims.COLUMNS.items()]
+    contenders["landing"] = bench.landing("wide", inbox, columns=columns)
+    race(f"{rows:,} rows of {len(columns)} columns", contenders, bench.rounds)
+    agree(rows, *contenders.values(), columns=claims.COLUMNS)
 
 
 def dialects(bench: Bench) -> None:
@@ -190,6 +200,7 @@ WORKLOADS: dict[str, Callable[[Bench], None]] = {
     each.__name__: each
     for each in (
         main,
+        wide,
         dialects,
         jsonl,
         fixed,
