@@ -1,0 +1,8 @@
+source: sealed
+files: sealed/*
+settle: 0s
+duplicates: skip
+columns:
+- name: id
+  type: int
+  pii: false

@@ -1,0 +1,10 @@
+source: table
+files: "table/*.csv"
+settle: 0s
+pii: false
+max_bad_rows: 2
+bronze: delta
+key: [id]
+columns:
+  - {name: id, type: int}
+  - {name: amount, type: "decimal(9,2)"}
