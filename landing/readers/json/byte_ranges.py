@@ -40,7 +40,10 @@ class ByteRanges:
         """Return the ranges without the white space at their ends."""
         starts, ends = self.starts, self.ends
         for _ in range(_USUAL_SPACES + 1):
-            leading, trailing = _is_space(self._codes(starts)), _is_space(self._codes(ends - 1))
+            firsts, lasts = self._codes(starts), self._codes(ends - 1)
+            if np.minimum(firsts, lasts).min(initial=255) > ord(" "):
+                return ByteRanges(self.data, starts, ends)
+            leading, trailing = _is_space(firsts), _is_space(lasts)
             if not ((leading | trailing) & (starts < ends)).any():
                 return ByteRanges(self.data, starts, ends)
             starts = np.minimum(starts + leading, ends)

@@ -22,10 +22,13 @@ class StructuralIndex(NamedTuple):
 
 
 class Scanner:
-    """Builds the structural index of one text, which it takes in pieces that may end anywhere."""
+    """Builds the structural index of one text, which it takes in pieces that may end anywhere.
 
-    def __init__(self, nesting: int) -> None:
-        self._nesting = nesting
+    Each offset has its price, so a caller that needs only the commas or only the colons says so in `signs`.
+    """
+
+    def __init__(self, nesting: int, signs: bytes = b",:") -> None:
+        self._nesting, self._signs = nesting, signs
         self._depth, self._in_string, self._in_escape = 0, False, False
 
     def scan(self, data: bytes) -> Iterator[StructuralIndex]:
@@ -36,25 +39,38 @@ class Scanner:
 
     def marks(self, window: bytes) -> tuple[Offsets, Codes]:
         """Return the offsets and the codes of the next window's brackets, commas and colons, at every depth."""
-        codes = np.frombuffer(self._without_escapes(window), np.uint8)
-        offsets = np.flatnonzero(self._outside_strings(codes, _is_structural(codes)))
+        codes = np.frombuffer(window, np.uint8)
+        quotes = codes == ord('"')
+        if self._in_escape or b"\\" in window:
+            self._clear_escaped(quotes, codes == ord("\\"))
+        offsets = np.flatnonzero(self._outside_strings(quotes, self._is_structural(codes)))
         return offsets, codes.take(offsets, mode="clip")
 
-    def _without_escapes(self, text: bytes) -> bytes:
-        """Blank out escaped quotes and backslashes, so that every quote that is left opens or closes a string."""
-        if self._in_escape and text[:1] in b'\\"':
-            text = b"_" + text[1:]
-        if b"\\" in text:
-            text = text.replace(b"\\\\", b"__").replace(b'\\"', b"__")
-        self._in_escape = text.endswith(b"\\")
-        return text
+    def _is_structural(self, codes: Codes) -> Mask:
+        braces = codes | 32  # This turns square brackets into curly ones.
+        structural: Mask = braces == ord("{")
+        structural |= braces == ord("}")
+        for sign in self._signs:
+            structural |= codes == sign
+        return structural
 
-    def _outside_strings(self, codes: Codes, structural: Mask) -> Mask:
+    def _clear_escaped(self, quotes: Mask, backslashes: Mask) -> None:
+        """Clear the escaped characters from both masks, so that every quote that is left opens or closes a string."""
+        if self._in_escape:
+            quotes[0] = backslashes[0] = False
+        at = np.flatnonzero(backslashes[:-1] & (quotes | backslashes)[1:])
+        # In a run of backslashes, the first escapes the second, the third the fourth, and so on.
+        run_starts = np.maximum.accumulate(np.where(np.diff(at, prepend=-1) > 1, at, 0))
+        escaped = at[(at - run_starts) & 1 == 0] + 1
+        quotes[escaped] = backslashes[escaped] = False
+        self._in_escape = bool(backslashes[-1])
+
+    def _outside_strings(self, quotes: Mask, structural: Mask) -> Mask:
         """Clear the mask inside strings.
 
         A byte is in a string if an odd number of quotes come before it, which is worked out for 64 bytes at a time.
         """
-        inside = _bits(codes == ord('"'))
+        inside = _bits(quotes)
         for shift in (1, 2, 4, 8, 16, 32):
             inside ^= inside << shift
         odd = inside >> 63
@@ -74,12 +90,6 @@ class Scanner:
         wanted = np.repeat(depths <= 1, np.diff(brackets, prepend=0, append=len(codes)))
         wanted[brackets[closes]] = depths[:-1][closes] <= 1
         return StructuralIndex(offsets[wanted], codes[wanted], int(offsets[too_deep[0]]) if len(too_deep) else None)
-
-
-def _is_structural(codes: Codes) -> Mask:
-    braces = codes | 32  # This turns square brackets into curly ones.
-    structural: Mask = (codes == ord(",")) | (codes == ord(":")) | (braces == ord("{")) | (braces == ord("}"))
-    return structural
 
 
 def _bits(mask: Mask) -> NDArray[np.uint64]:
