@@ -120,7 +120,7 @@ class _Conversion:
         validated = table.validator.validate(block)
         if len(table.read.files[-1].findings.opening) < 2:
             validated.findings.opening = first_records(block)
-        return table, validated, table.stats.measure(validated.good)
+        return table, validated, table.stats.measure(validated.good, validated.encoded)
 
     def finish(self) -> ConvertResult:
         is_empty = not any(table.read.files or table.read.refusal for table in self._tables.values())

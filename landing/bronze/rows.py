@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from landing.bronze.casts import Typed, arrow_type, cast
+from landing.bronze.casts import Typed, arrow_type, cast, cast_encoded
 from landing.bronze.lineage import ADDED_TYPES, LINEAGE, ORIGINAL
 from landing.manifest import Column, Manifest
 from landing.manifest.types import MAX_DECIMAL_DIGITS
@@ -17,12 +17,16 @@ from landing.readers import Block
 
 def type_block(block: Block, manifest: Manifest) -> dict[str, Typed]:
     """The columns that the block has."""
-    format, nesting = manifest.format, manifest.limits.nesting
-    return {
-        column.name: cast(block.cells[column.name], column, format, block.plain.get(column.name), nesting=nesting)
-        for column in manifest.columns
-        if column.name in block.cells
-    }
+    return {column.name: _typed(block, column, manifest) for column in manifest.columns if column.name in block.cells}
+
+
+def _typed(block: Block, column: Column, manifest: Manifest) -> Typed:
+    cells, plain, nesting = block.cells[column.name], block.plain.get(column.name), manifest.limits.nesting
+    is_plain = plain is not None and plain.true_count > 0 and column.kind != "string"
+    is_mixed = is_plain and pc.and_not(cells.is_valid(), plain).true_count > 0
+    if column.kind != "native" and not is_mixed and (encoded := block.encoded(column.name)):
+        return cast_encoded(cells, encoded, column, manifest.format, is_plain=is_plain, nesting=nesting)
+    return cast(cells, column, manifest.format, plain, nesting=nesting)
 
 
 def short_year_values(

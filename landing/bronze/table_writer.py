@@ -1,6 +1,6 @@
 """One table's rows as they go by: to bronze or quarantine, to the statistics, and to the soft facts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import pyarrow as pa
@@ -20,6 +20,7 @@ from landing.facts.catalogue import soft_columns
 from landing.facts.findings import FileRead, ReadResult
 from landing.facts.measures import BlockMeasures, StatsCollector
 from landing.readers import Unacceptable
+from landing.readers.encoded import Encoded
 from landing.storage import Store, Upload
 
 Begin = Callable[[str], Upload]
@@ -45,6 +46,7 @@ class TableWriter:
         self._writers = [row_writer(job, key, begin) for key in (table.bronze_key, quarantine_key, self._scratch_key)]
         self._bronze, self._quarantine, self._scratch = self._writers
         self._schema: pa.Schema | None = None
+        self._texts = {column.name for column in self._manifest.columns if column.kind == "string"}
         self._no_rows: pa.Table | None = None
         self._difference, self._is_new_major = None, table.unchanged_columns is not None
         if table.compare_key:
@@ -72,15 +74,16 @@ class TableWriter:
         if not len(good):  # It must not decide the types of `native` columns, unless no other block does.
             self._no_rows = good
         elif not is_rejected:
-            self._write_good(good)
+            self._write_good(good, validated.encoded)
 
     def end(self, file: FileRead) -> None:
         manifest, trailer = self._manifest, file.layout.trailer
         given = (name for name in manifest.trailer_totals if trailer.get(name) is not None)
         file.trailer_totals = {name: exact_number(trailer[name], manifest.column(name), manifest) for name in given}
 
-    def _write_good(self, good: pa.Table) -> None:
-        self._bronze.write(good)
+    def _write_good(self, good: pa.Table, encoded: Mapping[str, Encoded]) -> None:
+        texts = {name: each.array for name, each in encoded.items() if name in self._texts}
+        self._bronze.write(good, texts)
         self.read.native_types |= native_types(good, self._manifest)
         if self._soft_columns:
             self._scratch.write(self._counted_on(good.select(self._soft_columns)))
@@ -104,7 +107,7 @@ class TableWriter:
         read.rows_quarantined = self._quarantine.rows_written if read.findings.bad_rows else 0
         if not (is_rejected or read.partial):
             if not self._bronze.has_schema:
-                self._write_good(no_rows(self._manifest) if self._no_rows is None else self._no_rows)
+                self._write_good(no_rows(self._manifest) if self._no_rows is None else self._no_rows, {})
             read.rows_written = self._bronze.rows_written
             if (written := read.rows_written + read.rows_quarantined) != read.findings.rows_read:
                 raise lost(f"{read.findings.rows_read:,} records were read, but {written:,} written")

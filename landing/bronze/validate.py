@@ -1,6 +1,6 @@
 """Typing one block of a file, and parting its good rows from its bad ones. Blocks are validated side by side."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from landing.facts.findings import Findings, FirstOccurrence, RowFact, note
 from landing.facts.observe import exact_total, observe, unsent
 from landing.manifest import Column, Manifest
 from landing.readers import Block
+from landing.readers.encoded import Encoded
 
 BAD_ROWS = pa.schema(
     [("_source_line", pa.int64()), ("_text", pa.string()), ("_fact", pa.string()), ("_message", pa.string())]
@@ -28,6 +29,8 @@ class Validated(NamedTuple):
     good: pa.Table
     bad: pa.Table | None
     findings: Findings
+    encoded: Mapping[str, Encoded]
+    """Some columns of `good` again, by their distinct cells. Here `distinct` holds the typed values."""
 
 
 class _Fault(NamedTuple):
@@ -63,13 +66,15 @@ class RowValidator:
         good = table.filter(~is_bad) if is_bad.any() else table
         if dated_by := self._manifest.business_date:
             findings.latest_day = pc.max(good[dated_by]).as_py()
+        # A dictionary that had a bad row's cell would take it into bronze.
+        encoded = {} if len(good) < len(table) else dict(_encoded(block, typed))
         if not bad_rows:
-            return Validated(good, None, findings)
+            return Validated(good, None, findings, encoded)
         findings.bad_rows.update(row[2] for row in bad_rows)
         bad = pa.table([*zip(*sorted(bad_rows), strict=True)], schema=BAD_ROWS)
         if self._manifest.format.members:
             bad = with_member(bad, block.member)
-        return Validated(good, bad, findings)
+        return Validated(good, bad, findings, encoded)
 
     def _observe(self, block: Block, typed: dict[str, Typed]) -> Findings:
         findings = Findings(len(block.lines) + len(block.broken), block.record_lines, block.blank_lines)
@@ -83,7 +88,7 @@ class RowValidator:
                 not_sent = int(unsent(block.added["_unsent"], column).sum()) if block.added and found.empty else 0
                 findings.empties[column.name] = found.empty - not_sent
                 findings.markers.update({(column.name, marker): cells for marker, cells in found.markers.items()})
-                observe(findings, column, found.values, block.lines)
+                observe(findings, column, found.values, block.lines, found.distinct)
                 if column.name in self._summed and column.kind in ("int", "decimal"):
                     findings.totals[column.name] = exact_total(found.values)
         return findings
@@ -123,3 +128,9 @@ class RowValidator:
             + (f"{fault.cause}." if fault.cause else explain(cell, column, format, is_plain, nesting=nesting))
             for cell, is_plain in zip(cells, plain, strict=True)
         ]
+
+
+def _encoded(block: Block, typed: Mapping[str, Typed]) -> Iterator[tuple[str, Encoded]]:
+    for name, column in typed.items():
+        if column.distinct is not None and (encoded := block.encoded(name)):
+            yield name, encoded._replace(distinct=column.distinct)

@@ -2,10 +2,10 @@
 
 import base64
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -42,6 +42,12 @@ class Sink(io.RawIOBase):
         return len(data)
 
 
+class _Rows(NamedTuple):
+    part: Part
+    table: pa.Table
+    encoded: Mapping[str, pa.DictionaryArray]
+
+
 class RowWriter:
     """Takes tables with a `_source_line` column, and writes the load columns in its place."""
 
@@ -51,7 +57,8 @@ class RowWriter:
         self._buffer = pa.BufferedOutputStream(pa.PythonFile(self._sink, "w"), CHUNK_BYTES)
         self._writer: pq.ParquetWriter | None = None
         self._part = lineage.part
-        self._waiting: list[tuple[Part, pa.Table]] = []
+        self._encoded: list[str] = []
+        self._waiting: list[_Rows] = []
         self._waiting_bytes = 0
         self._thread = ThreadPoolExecutor(1)
         self._flushing: Future[None] | None = None
@@ -64,31 +71,37 @@ class RowWriter:
         """Say which file the next rows come from."""
         self._part = part
 
-    def write(self, table: pa.Table) -> None:
-        self._waiting.append((self._part, table))
+    def write(self, table: pa.Table, encoded: Mapping[str, pa.DictionaryArray] | None = None) -> None:
+        """Add rows. `encoded` has some of their text columns again, so that Parquet need not encode those."""
+        self._waiting.append(_Rows(self._part, table, encoded or {}))
         self._waiting_bytes += table.get_total_buffer_size()
         if self._waiting_bytes >= ROW_GROUP_BYTES:
             self._flushing = self._thread.submit(self._flush, self._take_waiting())
 
-    def _take_waiting(self) -> list[tuple[Part, pa.Table]]:
+    def _take_waiting(self) -> list[_Rows]:
         """Return the waiting rows once the row group before has been written, so that only two are in memory."""
         if self._flushing:
             self._flushing.result()
         waiting, self._waiting, self._waiting_bytes = self._waiting, [], 0
         return waiting
 
-    def _flush(self, waiting: list[tuple[Part, pa.Table]]) -> None:
-        table, runs = pa.concat_tables([rows for _, rows in waiting]), [(part, len(rows)) for part, rows in waiting]
+    def _flush(self, waiting: list[_Rows]) -> None:
+        table = pa.concat_tables([rows.table for rows in waiting])
+        runs = [(rows.part, len(rows.table)) for rows in waiting]
+        if self._writer is None:
+            self._encoded = [name for name in waiting[0].encoded if all(name in rows.encoded for rows in waiting)]
         columns: dict[str, pa.ChunkedArray] = {}
         for name, column in zip(table.column_names, table.columns, strict=True):
             if name == "_source_line":
                 columns |= self._lineage.columns(column, runs)
+            elif name in self._encoded:
+                columns[name] = _with_one_dictionary(waiting, name)
             elif not pa.types.is_null(column.type):  # Readers can merge files that lack a column, but not that type.
                 columns[name] = column
         table = pa.table(columns)
         if self._writer is None:
             self._sink.upload = self._begin()
-            self._writer = _open(self._buffer, table)
+            self._writer = _open(self._buffer, table, self._encoded)
         if len(table):
             self._writer.write_table(table, row_group_size=len(table))
 
@@ -129,7 +142,13 @@ class RowWriter:
             upload.close()
 
 
-def _open(sink: pa.NativeFile, sample: pa.Table) -> pq.ParquetWriter:
+def _with_one_dictionary(waiting: list[_Rows], name: str) -> pa.ChunkedArray:
+    """Parquet writes a column plainly from the first chunk that has another dictionary."""
+    chunks = [rows.encoded.get(name) or rows.table[name].combine_chunks().dictionary_encode() for rows in waiting]
+    return pa.chunked_array(chunks).unify_dictionaries()
+
+
+def _open(sink: pa.NativeFile, sample: pa.Table, encoded: list[str]) -> pq.ParquetWriter:
     repeating = {name for name in sample.column_names if name != "_source_line" and _repeats(sample[name])}
     counted = [field.name for field in sample.schema if field.name not in repeating and _is_counted(field.type)]
     writer = pq.ParquetWriter(
@@ -142,8 +161,9 @@ def _open(sink: pa.NativeFile, sample: pa.Table) -> pq.ParquetWriter:
         store_decimal_as_integer=True,
         store_schema=False,
     )
-    # Readers should see the load columns in their plain types, not as the dictionaries that they are written from.
-    plain = pa.schema([LINEAGE.field(field.name) if field.name in LINEAGE.names else field for field in sample.schema])
+    # Readers should see these columns in their plain types, not as the dictionaries that they are written from.
+    types = dict.fromkeys(encoded, pa.string()) | {field.name: field.type for field in LINEAGE}
+    plain = pa.schema([field.with_type(types.get(field.name, field.type)) for field in sample.schema])
     writer.add_key_value_metadata({"ARROW:schema": base64.b64encode(plain.serialize())})
     return writer
 

@@ -15,6 +15,7 @@ from landing.manifest import Column
 
 _WORDS = ("null", "none", "nil", "nan", "n/a", "n.a.", "na", "#n/a", "(null)", "<null>", "<na>", r"\n", "-", "--", "?")
 _MARKER_LIKE = sorted({spell(word) for word in _WORDS for spell in (str.lower, str.upper, str.title)} | {"NaN"})
+_MARKER_TEXTS = pa.array(_MARKER_LIKE, pa.string())
 _LONGEST_MARKER = max(map(len, _MARKER_LIKE))
 _PLACEHOLDER_DAYS = ("0001-01-01", "1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "9999-12-31")
 _TICKS_A_DAY = {"us": 86_400 * 10**6, "ns": 86_400 * 10**9}
@@ -38,11 +39,15 @@ def present(values: pa.Array, column: Column) -> pa.Array:
     return pc.fill_null(filled, False)
 
 
-def observe(findings: Findings, column: Column, values: pa.Array, lines: NDArray[np.int64]) -> None:
+def observe(
+    findings: Findings, column: Column, values: pa.Array, lines: NDArray[np.int64], distinct: pa.Array | None = None
+) -> None:
+    """Add what one column shows. Its `distinct` values, if they are known, tell sooner that there is nothing."""
     if can_show_a_mask(column):
         _note_looks(findings, column, values, lines)
     if column.kind == "string":
-        _note_marker_like(findings, column, values, lines)
+        if distinct is None or pc.is_in(distinct, _MARKER_TEXTS).true_count:
+            _note_marker_like(findings, column, values, lines)
         if column.pii and not column.masked:
             _note_masking(findings, column, values)
     elif column.kind in ("date", "timestamp", "local_timestamp"):

@@ -21,6 +21,8 @@ if TYPE_CHECKING:  # An idle run imports this module, and should not pay for the
     import pyarrow as pa
     from numpy.typing import NDArray
 
+    from landing.readers.encoded import Encoded
+
 BLOCK_BYTES = 4 << 20
 
 PassedOver = Literal["above", "ignored", "footer"]
@@ -99,6 +101,15 @@ class Block:
 
     added: dict[str, pa.Array] = field(default_factory=dict)
     """For a table's changes, the typed columns that bronze adds."""
+    _encoded: dict[str, Encoded | None] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def encoded(self, name: str) -> Encoded | None:
+        """Return a column as its distinct cells, if they are few. Call it only once the cells are final."""
+        if name not in self._encoded:
+            from landing.readers.encoded import encode
+
+            self._encoded[name] = encode(self.cells[name])
+        return self._encoded[name]
 
     def without(self, rows: Sequence[int], cause: str = "") -> Block:
         """Return the block without the rows at these indices. With a `cause`, they become broken rows."""

@@ -1,6 +1,6 @@
 """Casts a column: handles spaces, empty cells and null markers for every type, and calls the type's parser."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from landing.bronze.casts.booleans import parse_booleans
-from landing.bronze.casts.cells import SPACES, Cells, Mask, Parsed, to_arrow, to_mask
+from landing.bronze.casts.cells import SPACES, Cells, Mask, Numbers, Parsed, to_arrow, to_mask
 from landing.bronze.casts.json_text import NESTING, parse_json
 from landing.bronze.casts.money import bare_amounts, has_money_marks
 from landing.bronze.casts.notation import Notation
@@ -17,6 +17,7 @@ from landing.bronze.casts.respelling import can_be_respelled, respell
 from landing.bronze.casts.times import parse_times
 from landing.bronze.casts.unscaled import parse_base64
 from landing.manifest import Column, Format
+from landing.readers.encoded import Encoded
 
 _SIMPLE_TYPES = {
     "string": pa.string(),
@@ -42,6 +43,8 @@ class Typed:
     """How many cells are null, empty or only spaces. In a string column spaces are text."""
     markers: dict[str, int]
     """For each of the column's `null_markers`, how many cells were it. In a string column they stay text."""
+    distinct: pa.Array | None = None
+    """Of a column that was cast by its distinct cells, the value of each."""
 
 
 def arrow_type(column: Column) -> pa.DataType:
@@ -61,11 +64,18 @@ def arrow_type(column: Column) -> pa.DataType:
 
 
 def cast(
-    cells: pa.Array, column: Column, format: Format, plain: pa.Array | None = None, *, nesting: int = NESTING
+    cells: pa.Array,
+    column: Column,
+    format: Format,
+    plain: pa.Array | None = None,
+    *,
+    nesting: int = NESTING,
+    rows: Numbers | None = None,
 ) -> Typed:
     """Type one column of a block. Never raises on data, and may run in several threads at once.
 
-    `plain` marks the cells that the reader spelled itself. `nesting` is how deep a `json` cell may go.
+    `plain` marks the cells that the reader spelled itself. `nesting` is how deep a `json` cell may go. `rows`
+    says how many times each cell counts.
     """
     if column.kind == "native":
         return Typed(cells, None, None, cells.null_count, dict.fromkeys(column.null_markers, 0))
@@ -75,8 +85,8 @@ def cast(
     filled = text.lengths > 0
     if cells.null_count:
         filled &= to_mask(cells.is_valid())
-    empty = len(cells) - int(np.count_nonzero(filled))
-    marked, markers = _find_markers(text, filled, column)
+    empty = _count(~filled, rows)
+    marked, markers = _find_markers(text, filled, column, rows)
     if column.kind == "string":
         return Typed(cells, None, None, empty, markers)
 
@@ -93,6 +103,17 @@ def cast(
         parsed = parsed.fill(groups[False] & ~parsed.ok, text, partial(_parse_respelled, column, format))
     values = _only(cells, parsed.ok) if column.kind == "json" else to_arrow(parsed.values, of, parsed.ok)
     return Typed(values, _if_any(wanted & ~parsed.ok), _if_any(parsed.keep & parsed.ok | marked), empty, markers)
+
+
+def cast_encoded(
+    cells: pa.Array, encoded: Encoded, column: Column, format: Format, *, is_plain: bool, nesting: int
+) -> Typed:
+    """Give what `cast` would, by typing each distinct cell once. The reader spelled all of the cells, or none."""
+    plain = pa.repeat(True, len(encoded.distinct)) if is_plain else None
+    once = cast(encoded.distinct, column, format, plain, nesting=nesting, rows=encoded.rows)
+    bad, keep = (None if mask is None else mask.take(encoded.indices) for mask in (once.bad, once.keep))
+    values = cells if column.kind == "string" else pc.take(once.values, encoded.indices, boundscheck=False)
+    return replace(once, values=values, bad=bad, keep=keep, distinct=once.values)
 
 
 def _parse(column: Column, format: Format, plain: bool, nesting: int, cells: Cells) -> Parsed:
@@ -128,7 +149,9 @@ def _trimmed(cells: Cells) -> Cells:
     return Cells(pc.ascii_trim(cells.array, SPACES)) if may_have_spaces else cells
 
 
-def _find_markers(cells: Cells, filled: Mask, column: Column) -> tuple[Mask, dict[str, int]]:
+def _find_markers(
+    cells: Cells, filled: Mask, column: Column, rows: Numbers | None = None
+) -> tuple[Mask, dict[str, int]]:
     marked = np.zeros(len(cells), bool)
     counts = {}
     for marker in column.null_markers:
@@ -136,9 +159,13 @@ def _find_markers(cells: Cells, filled: Mask, column: Column) -> tuple[Mask, dic
         found = filled & ~marked & (cells.lengths == len(text.encode()))
         if found.any():
             found &= to_mask(pc.equal(cells.array, pa.scalar(text, pa.string())))
-        counts[marker] = int(np.count_nonzero(found))
+        counts[marker] = _count(found, rows)
         marked |= found
     return marked, counts
+
+
+def _count(cells: Mask, rows: Numbers | None) -> int:
+    return int(np.count_nonzero(cells) if rows is None else rows[cells].sum())
 
 
 def _storage(of: pa.DataType) -> str:

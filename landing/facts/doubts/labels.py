@@ -28,6 +28,7 @@ _LEADING_COLUMNS = 3
 _DASHES = "-=_\N{EN DASH}\N{EM DASH}\N{BOX DRAWINGS LIGHT HORIZONTAL}\N{BOX DRAWINGS DOUBLE HORIZONTAL}"
 _RULE_CELL = f"^[{_DASHES}+| \t]*$"
 _DASH_RUN = f"[{_DASHES}]{{2}}"
+_DASHED = f"^[+| \t]*{_DASH_RUN}"
 _UNSPLIT_RULE = re.compile(f'[{_DASHES}+|,;" \t]*')
 _SHEET_CELL = re.compile(r'"[A-Z]+":(?:"((?:[^"\\]|\\.)*)"|([^,}]*))')
 _ANY_WORD = re.compile("|".join({word.casefold() for word in (*WORDS, *LAST_WORDS)}))
@@ -53,7 +54,7 @@ def find_marked(block: Block, values: Mapping[str, pa.Array], manifest: Manifest
             texts = cells.take(rows)
             if len(labelled := rows[_matches(texts, LABEL) & ~_is_declared(texts, column, manifest)]):
                 labels.append((column, cells, labelled))
-            dashed = rows[_matches(texts, f"^[+| \t]*{_DASH_RUN}") & ~_is_declared(texts, column, manifest)]
+            dashed = rows[_matches(texts, _DASHED) & ~_is_declared(texts, column, manifest)]
             rules += block.lines[_rules(block, dashed, manifest)[:1]].tolist()
     broken = []
     for row in block.broken if manifest.format.type in ("csv", "fixed", *WORKBOOKS) else ():
@@ -74,13 +75,15 @@ def _candidates(
     block: Block, values: Mapping[str, pa.Array], manifest: Manifest
 ) -> Iterator[tuple[Column, pa.Array, Rows]]:
     """Yield each column with its cells, and the rows in which it could hold a label or dashes."""
-    has_gap, searched = np.zeros(len(block.lines), bool), 0
+    has_gap, searched, unmarked = np.zeros(len(block.lines), bool), 0, _unmarked_columns(block, manifest)
     for column in manifest.file_columns:
         cells = block.cells.get(column.name)
         if column.kind in ("string", "native") and searched < _LEADING_COLUMNS:
             searched += 1
             if cells is None:
                 has_gap[:] = True
+            elif column.name in unmarked and (encoded := block.encoded(column.name)):
+                has_gap |= _screened(encoded.distinct)[1].take(encoded.indices)
             elif is_text(cells):
                 rows, are_blank = _screened(cells)
                 has_gap |= are_blank
@@ -88,7 +91,7 @@ def _candidates(
         elif cells is None or not is_text(cells):
             continue
         elif column.kind in ("string", "native"):
-            if has_gap.any():
+            if column.name not in unmarked and has_gap.any():
                 yield column, cells, np.flatnonzero(has_gap)[_screened(cells.filter(has_gap))[0]]
         elif nulls := values[column.name].null_count:
             edges = _buffers(cells)[0]
@@ -96,6 +99,18 @@ def _candidates(
                 yield column, cells, np.flatnonzero(np.asarray(values[column.name].is_null()) & ~is_empty)
     for cells in block.extras.values():
         yield Column(name="an extra column"), cells, _screened(cells)[0]
+
+
+def _unmarked_columns(block: Block, manifest: Manifest) -> set[str]:
+    """Return the text columns whose few distinct cells show that no row has a label or dashes."""
+    names = (c.name for c in manifest.file_columns if c.kind == "string" and c.name in block.cells)
+    distinct = {name: encoded.distinct for name in names if (encoded := block.encoded(name))}
+    if not distinct:
+        return set()
+    cells = pa.concat_arrays([*distinct.values()])  # Compiling a pattern costs more than trying it on a column's.
+    at = _screened(cells)[0]
+    at = at[_matches(cells.take(at), f"{LABEL}|{_DASHED}")] if len(at) else at
+    return distinct.keys() - np.repeat([*distinct], [*map(len, distinct.values())])[at].tolist()
 
 
 def _screened(cells: pa.Array) -> tuple[Rows, NDArray[np.bool_]]:

@@ -1,8 +1,11 @@
 """Collects the statistics of one file, block by block."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from landing.facts.measures.column import ColumnMeasures
 from landing.facts.measures.distinct import DistinctValues, distinct_values, merge
@@ -11,6 +14,7 @@ from landing.facts.measures.sample import Sample
 from landing.facts.measures.summary import summarise
 from landing.facts.observe import present
 from landing.manifest import Column, Manifest
+from landing.readers.encoded import Encoded
 
 _COMPARED = (
     pa.types.is_string,
@@ -30,6 +34,8 @@ class _Part(NamedTuple):
     """The measures of one column of one block."""
 
     values: pa.Array
+    """Those that are present, or all of them as indices into a dictionary in which the missing ones are NULL."""
+    present: int
     missing: int
     distinct: DistinctValues | None
 
@@ -43,9 +49,13 @@ class StatsCollector:
     def __init__(self, manifest: Manifest) -> None:
         self._collectors = [_ColumnCollector(column) for column in manifest.columns]
 
-    def measure(self, good: pa.Table) -> BlockMeasures:
-        """Measure one block's good rows. This changes nothing, so any thread may call it."""
-        return tuple(collector.measure(good[collector.column.name]) for collector in self._collectors)
+    def measure(self, good: pa.Table, encoded: Mapping[str, Encoded] | None = None) -> BlockMeasures:
+        """Measure one block's good rows, by their distinct values where known. Any thread may call it."""
+        known = encoded or {}
+        return tuple(
+            each.measure_encoded(known[name]) if (name := each.column.name) in known else each.measure(good[name])
+            for each in self._collectors
+        )
 
     def add(self, block: BlockMeasures) -> None:
         """Add a measured block to the totals. Call this from one thread, in file order."""
@@ -66,17 +76,24 @@ class _ColumnCollector:
 
     def measure(self, cells: pa.ChunkedArray) -> _Part:
         if not any(test(cells.type) for test in _COMPARED):
-            return _Part(pa.nulls(len(cells) - cells.null_count), cells.null_count, None)
+            return _Part(pa.nulls(0), len(cells) - cells.null_count, cells.null_count, None)
         values = _filled(cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks(), self.column)
         distinct = distinct_values(_plain(values), self._distinct) if len(values) else None
-        return _Part(_plain(values), len(cells) - len(values), distinct)
+        return _Part(_plain(values), len(values), len(cells) - len(values), distinct)
+
+    def measure_encoded(self, encoded: Encoded) -> _Part:
+        values, is_present = _plain(encoded.distinct), present(encoded.distinct, self.column)
+        rows = encoded.rows[np.asarray(is_present)]
+        distinct = distinct_values(values.filter(is_present), self._distinct, rows) if len(rows) else None
+        cells = pa.DictionaryArray.from_arrays(encoded.indices, pc.if_else(is_present, values, None), safe=False)
+        return _Part(cells, count := int(rows.sum()), len(cells) - count, distinct)
 
     def add(self, part: _Part) -> None:
-        self._present += len(part.values)
+        self._present += part.present
         self._missing += part.missing
         if part.distinct:
             self._distinct = merge(self._distinct, part.distinct) if self._distinct else part.distinct
-            self._sample.add(part.values)
+            self._sample.add(part.values, part.present)
 
     def total(self) -> ColumnMeasures:
         if self._distinct:

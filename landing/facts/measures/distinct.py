@@ -62,26 +62,33 @@ def count(values: pa.Array) -> Counts:
     return Counts(counted.field(0), counted.field(1).to_numpy())
 
 
-def distinct_values(values: pa.Array, so_far: DistinctValues | None) -> DistinctValues:
+def distinct_values(
+    values: pa.Array, so_far: DistinctValues | None, rows: NDArray[np.int64] | None = None
+) -> DistinctValues:
     """Count or sketch a block's values, none of which may be NULL.
 
     `so_far` is the result for earlier blocks. It only saves work, and may be any number of blocks behind.
+    `rows` says how many times each value counts.
     """
     if isinstance(so_far, Sketch):
         return _sketch(values, so_far.ceiling)
-    return _within_bounds(count(values))
+    return _within_bounds(count(values) if rows is None else _added_up(values, rows))
 
 
 def merge(earlier: DistinctValues, later: DistinctValues) -> DistinctValues:
     """Combine the results for two parts of a column."""
     if isinstance(earlier, Counts) and isinstance(later, Counts):
-        both = pa.concat_arrays([earlier.values, later.values]).dictionary_encode()
-        rows = np.bincount(both.indices.to_numpy(), np.concatenate([earlier.rows, later.rows]))
-        return _within_bounds(Counts(both.dictionary, rows.astype(np.int64)))
+        both = pa.concat_arrays([earlier.values, later.values])
+        return _within_bounds(_added_up(both, np.concatenate([earlier.rows, later.rows])))
     one, other = (part if isinstance(part, Sketch) else _sketch(part.values) for part in (earlier, later))
     found = np.concatenate([one.least_hashes, other.least_hashes])
     found.sort(kind="stable")  # This sort makes use of runs that are already in order.
     return Sketch(_least(found), _extremes(pa.concat_arrays([one.extremes, other.extremes])))
+
+
+def _added_up(values: pa.Array, rows: NDArray[np.int64]) -> Counts:
+    encoded = values.dictionary_encode()
+    return Counts(encoded.dictionary, np.bincount(encoded.indices.to_numpy(), rows).astype(np.int64))
 
 
 def _within_bounds(counts: Counts) -> DistinctValues:

@@ -26,12 +26,15 @@ class Sample:
     def values(self) -> pa.Array:
         return self._parts[0] if len(self._parts) == 1 else pa.concat_arrays(self._parts)
 
-    def add(self, values: pa.Array) -> None:
-        while self._size + len(values) // self.stride > MOST:
+    def add(self, values: pa.Array, count: int) -> None:
+        """Take in values of which `count` are not NULL. Only a dictionary may have others."""
+        while self._size + count // self.stride > MOST:
             self.stride *= 2
             self._parts = [self._thinned(self.values, 2)] if self._parts else []
             self._size = sum(map(len, self._parts))
         part = self._thinned(values, self.stride) if self.stride > 1 else values
+        if pa.types.is_dictionary(part.type):
+            part = part.dictionary_decode().drop_null()
         if pa.types.is_string(part.type) and part.get_total_buffer_size() > LONGEST_BYTES * max(len(part), 64):
             part = part.filter(pc.less_equal(pc.binary_length(part), LONGEST_BYTES))
         if len(part) or not self._parts:

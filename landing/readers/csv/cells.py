@@ -32,10 +32,10 @@ class Splitter:
         self._match, self._dialect = header.match, header.dialect
         self._has_header, self._is_one_of_several = bool(header.span), bool(manifest.match)
         self._positions = [str(position) for position in range(self._match.width)]
-        self._parse_options = csv.ParseOptions(
+        self._parse_options = partial(
+            csv.ParseOptions,
             delimiter=self._dialect.delimiter.decode(),
             quote_char=self._dialect.has_quote and self._dialect.quote.decode(),
-            newlines_in_values=True,
             ignore_empty_lines=False,
         )
         self._convert_options = csv.ConvertOptions(
@@ -175,7 +175,8 @@ class Splitter:
         data = pa.py_buffer(records.data)[: records.starts[-1]] if count == len(wanted) else _joined(records, wanted)
         data = _guarded(data)
         options = csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=self._positions)
-        table = csv.read_csv(pa.BufferReader(data), options, self._parse_options, self._convert_options)
+        parsing = self._parse_options(newlines_in_values=records.span_lines)
+        table = csv.read_csv(pa.BufferReader(data), options, parsing, self._convert_options)
         if table.num_rows != count:
             raise RuntimeError(f"pyarrow read {table.num_rows} rows from {count} records at line {records.lines[0]}")
         return [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]

@@ -37,6 +37,11 @@ class Records:
     ignored: NDArray[np.bool_]
     """Which of them are lines that match `format.ignore`."""
 
+    @property
+    def span_lines(self) -> bool:
+        """Whether any record has several lines."""
+        return bool(self.lines[-1] - self.lines[0] >= len(self.lines))
+
     def __getitem__(self, index: int) -> bytes:
         return self.data[self.starts[index] : self.starts[index + 1]]
 

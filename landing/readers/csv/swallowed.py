@@ -34,7 +34,7 @@ class Swallowed:
 
     def among(self, records: Records) -> list[Doubt]:
         """Return the doubt about the first record, good or bad, whose lines would mostly be records."""
-        if self._format.multiline or records.lines[-1] - records.lines[0] == len(records.lines) - 1:
+        if self._format.multiline or not records.span_lines:
             return []
         spanning = np.flatnonzero(np.diff(records.lines) > 1)
         texts = as_array(records.data, records.starts).take(spanning)

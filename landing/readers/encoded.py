@@ -1,0 +1,35 @@
+"""A column whose cells repeat, as its distinct cells. What depends on a cell alone is then worked out once for each."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+SAMPLED_CELLS = 1024
+"""So many cells tell whether a column repeats. A block with fewer is not worth encoding."""
+
+
+class Encoded(NamedTuple):
+    array: pa.DictionaryArray
+    """The column as Parquet takes it, with no NULL in its dictionary."""
+    distinct: pa.Array
+    """Each cell once, in the order of first occurrence, and then NULL if any cell is."""
+    indices: NDArray[np.int32]
+    """For each row, the place of its cell in `distinct`."""
+    rows: NDArray[np.int64]
+    """For each of `distinct`, how many rows have it."""
+
+
+def encode(cells: pa.Array) -> Encoded | None:
+    """Return None unless the cells are text, and a quarter or more of the first ones are repeats."""
+    if len(cells) < SAMPLED_CELLS or cells.type != pa.string():
+        return None
+    if len(cells[:SAMPLED_CELLS].unique()) > 0.75 * SAMPLED_CELLS:
+        return None
+    array = cells.dictionary_encode()
+    distinct, indices = array.dictionary, array.indices
+    if array.null_count:
+        distinct, indices = pa.concat_arrays([distinct, pa.nulls(1, pa.string())]), indices.fill_null(len(distinct))
+    places = indices.to_numpy()
+    return Encoded(array, distinct, places, np.bincount(places))
