@@ -19,6 +19,7 @@ The index is a function of the records, and only `apply` changes it. Its keys ar
     version/<folder><version>            the record that made this version of a table
     deleted/<key>                        the record of the purge or the erasure that has this key deleted
     removal/<record>                     the records with a purge or an erasure
+    story/<number>/<record>              the records about a delivery, apart from its landing and its last judgement
 """
 
 import uuid
@@ -179,6 +180,11 @@ class SourceIndex:
         found = self.entries.get(f"control/{name.lower()}")
         return _CONTROLS.decode(found) if found else []
 
+    def records_about(self, delivery: Delivery) -> set[int]:
+        """Return the numbers of the records that have an event or an output of this delivery."""
+        others = (int(key[-12:]) for key, _ in self._under(f"story/{delivery.number:012}/"))
+        return {delivery.landed_in, delivery.judged_in, *others} - {0}
+
     def raw_paths(self) -> set[str]:
         """Return the key of every raw copy that the source has."""
         controls = (control for _, value in self._under("control/") for control in _CONTROLS.decode(value))
@@ -247,6 +253,10 @@ class SourceIndex:
 
     def apply(self, item: AnyEvent | Output, record: Record) -> None:
         """Apply one event or output of a record. Of the record, only its number, format and batch id are used."""
+        if isinstance(item, Replaced | Decided | Disputed | Recounted | Deferred | Purged | Erased) or (
+            isinstance(item, Output) and (item.vacant or item.judged_in != record.number)
+        ):
+            self._add_to_story(self.delivery(item.delivery), record.number)
         match item:
             case Landed():
                 self._land(item, record)
@@ -293,6 +303,9 @@ class SourceIndex:
             case Output():
                 self._publish(item)
 
+    def _add_to_story(self, delivery: Delivery, record: int) -> None:
+        self.entries.put(f"story/{delivery.number:012}/{record:012}", b"")
+
     def _move_on(self, positions: Iterable[Position]) -> None:
         """Raise unless each stretch starts where the last one of its stream ended, with no gap and no overlap."""
         for position in positions:
@@ -330,6 +343,8 @@ class SourceIndex:
 
     def _judge(self, event: Judged, record: int, format: int) -> None:
         old = self.delivery(event.delivery)
+        if old.judged_in:
+            self._add_to_story(old, old.judged_in)
         new = replace(
             old,
             status=event.status,

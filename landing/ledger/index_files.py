@@ -15,7 +15,7 @@ from landing.ledger.pages import PagedMap, PageRef, decode_page, page_digest
 from landing.ledger.state import Summary
 from landing.storage import Missing, Store, Unavailable, read, replace
 
-_SHAPE = 6
+_SHAPE = 7
 """Raise this whenever the index's keys or values change; an index of another shape is passed over."""
 GRACE_SECONDS = 600
 """How long a page that is no longer needed stays, for commands that started from an earlier root."""

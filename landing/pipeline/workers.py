@@ -89,6 +89,36 @@ class Workers:
         elsewhere = {id(job) for parcel in futures.values() for job in parcel}
         yield from ((job, work(job, advance)) for job in jobs if id(job) not in elsewhere)
 
+    @property
+    def cores(self) -> int:
+        """How many jobs `spread` works on at once."""
+        return self._cluster[1] if self._given else CORES
+
+    @property
+    def has_only_threads(self) -> bool:
+        """Whether `spread` gains nothing on work that is all Python."""
+        return not (self._given or self._may_spawn)
+
+    def spread(self, work: Callable[[T], R], jobs: Sequence[T], *, is_heavy: bool) -> Iterator[tuple[int, R]]:
+        """Yield each job's position with its result, in any order, for jobs that each keep one core busy.
+
+        Without a given executor, they stay in this thread unless there are several and the work `is_heavy`.
+        """
+        if not jobs or not (self._given or (is_heavy and len(jobs) > 1 and CORES > 1)):
+            yield from enumerate(map(work, jobs))
+            return
+        with ExitStack() as opened:
+            from landing.pipeline.processes import LocalProcesses
+
+            local = LocalProcesses if self._may_spawn else ThreadPoolExecutor
+            executor = self._cluster[0] if self._given else opened.enter_context(local(min(CORES, len(jobs))))
+            futures = {executor.submit(_do_one, work, job, VERSION): at for at, job in enumerate(jobs)}
+            try:
+                yield from ((futures[future], future.result()) for future in _succeeded(futures))
+            finally:
+                for future in futures:
+                    future.cancel()
+
     def close(self) -> None:
         self._opened.close()
 
@@ -97,6 +127,10 @@ def _do(work: Callable[[T, Advance], R], jobs: list[T], version: str) -> list[R]
     if version != VERSION:
         raise UsageError(f"A worker has landing {VERSION}, and this is {version}. Install the same on both.")
     return [work(job, lambda size_bytes: None) for job in jobs]
+
+
+def _do_one(work: Callable[[T], R], job: T, version: str) -> R:
+    return _do(lambda each, advance: work(each), [job], version)[0]
 
 
 def _succeeded(futures: dict[Future[R], Any]) -> Iterator[Future[R]]:
