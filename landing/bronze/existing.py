@@ -57,6 +57,9 @@ class ExistingBronze:
         counted = (d for d in deliveries if d.status == "accepted" and (self._counts is None or self._counts(d)))
         return [*filter(None, (bronze_rows(self._ledger, d, self._source_manifest, self._table) for d in counted))]
 
+    def has_no_keys(self, columns: Sequence[Column]) -> bool:
+        return self._key_index(columns).is_empty
+
     def copy_matches(
         self, database: Database, columns: Sequence[Column], matched: int, wanted: str, *, one_is_enough: bool = False
     ) -> None:

@@ -139,6 +139,11 @@ class KeyIndex:
     def accepted_after(self, record: int) -> Iterator[tuple[Delivery, int]]:
         return self.ledger.source(self.manifest.source).rows_after(self.bronze_folder, record)
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether bronze has no rows for it, and no segment is left that `update` would have to look at."""
+        return not any(self.accepted_after(0)) and not any(self.ledger.store.names(self.folder))
+
     def rows_of(self, deliveries: Iterable[tuple[Delivery, int]]) -> Iterator[pa.Table]:
         """Read the index's rows for these deliveries from bronze. The first table has none, and gives the schema."""
         empty = no_rows(self.manifest.tables[self.spec.table])

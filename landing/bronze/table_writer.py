@@ -12,6 +12,7 @@ from landing.bronze.job import Job, TableJob, TableResult
 from landing.bronze.lineage import Lineage
 from landing.bronze.natives import native_types
 from landing.bronze.rows import exact_number, no_rows
+from landing.bronze.scratch import ScratchWriter
 from landing.bronze.stored import read_rows
 from landing.bronze.validate import RowValidator, Validated
 from landing.bronze.writer import RowWriter
@@ -43,8 +44,9 @@ class TableWriter:
         self.stats = StatsCollector(self._manifest)
         self._scratch_key, self._soft_columns = layout.scratch_key(), soft_columns(self._manifest, job.manifest)
         quarantine_key = job.key_in(layout.quarantine_folder(job.delivery.source, table.name))
-        self._writers = [row_writer(job, key, begin) for key in (table.bronze_key, quarantine_key, self._scratch_key)]
-        self._bronze, self._quarantine, self._scratch = self._writers
+        self._writers = [row_writer(job, key, begin) for key in (table.bronze_key, quarantine_key)]
+        self._bronze, self._quarantine = self._writers
+        self._scratch = ScratchWriter(partial(begin, self._scratch_key))
         self._schema: pa.Schema | None = None
         self._texts = {column.name for column in self._manifest.columns if column.kind == "string"}
         self._no_rows: pa.Table | None = None
@@ -124,6 +126,7 @@ class TableWriter:
     def close(self) -> None:
         for writer in self._writers:
             writer.close()
+        self._scratch.close()
 
 
 def _in_schema(rows: pa.Table, schema: pa.Schema) -> pa.Table:

@@ -12,7 +12,7 @@ from landing.bronze.casts import Typed, explain
 from landing.bronze.lineage import with_member
 from landing.bronze.rows import as_table, short_year_values, type_block
 from landing.facts import doubts
-from landing.facts.constraints import breaches, pandera_schema, with_what_is_allowed
+from landing.facts.constraints import breaches, with_what_is_allowed
 from landing.facts.doubts.values import SHORT_YEARS, note_short_years
 from landing.facts.findings import Findings, FirstOccurrence, RowFact, note
 from landing.facts.observe import exact_total, observe, unsent
@@ -49,7 +49,7 @@ class RowValidator:
         self._constrained = [
             column for column in manifest.columns if column.has_constraints and manifest.blocks("constraints")
         ]
-        self._schema = pandera_schema(manifest, is_from_format_1) if self._constrained else None
+        self._is_from_format_1 = is_from_format_1
 
     def validate(self, block: Block) -> Validated:
         typed = type_block(block, self._manifest)
@@ -99,7 +99,7 @@ class RowValidator:
                 yield _Fault("types", column, found.bad)
         for column in self._constrained:
             if found := typed.get(column.name):
-                for breach in breaches(self._schema, column.name, found.values):
+                for breach in breaches(column, found.values, self._is_from_format_1):
                     rows = breach.rows if found.bad is None else breach.rows & ~found.bad
                     rows = rows & ~unsent(block.added["_unsent"], column) if block.added else rows
                     if rows.any():

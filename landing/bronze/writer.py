@@ -119,10 +119,6 @@ class RowWriter:
         assert self._sink.upload
         return StagedFile(self._key, self._sink.upload.stage(), self._sink.digester.content(), rows)
 
-    def show(self) -> None:
-        """End a scratch file, and make it readable at once."""
-        self._end().replace()
-
     def _end(self) -> Upload:
         if rest := self._take_waiting():
             self._flush(rest)

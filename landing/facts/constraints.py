@@ -1,9 +1,9 @@
-"""A manifest's hard constraints as a pandera schema, and the rows that break them."""
+"""A manifest's hard constraints, and the rows that break them."""
 
 import math
 from collections.abc import Callable, Iterator
 from fractions import Fraction
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,11 +13,8 @@ from numpy.typing import NDArray
 from landing import shown
 from landing.facts import wording
 from landing.facts.observe import present
-from landing.manifest import Column, Manifest
+from landing.manifest import Column
 from landing.manifest.types import part_of_a_microsecond
-
-if TYPE_CHECKING:
-    import pandera.pyarrow as pandera
 
 Test = Callable[[pa.Array], pa.Array]
 _ALLOWED_SHOWN, _PATTERN_CHARACTERS = 10, 80
@@ -94,30 +91,11 @@ def matching(values: pa.Array, pattern: str) -> pa.Array:
     return pc.match_substring_regex(values, f"^(?:{pattern})$")
 
 
-def pandera_schema(manifest: Manifest, is_from_format_1: bool = False) -> "pandera.DataFrameSchema":
-    """Return the constraints as the loader runs them. It has typed the rows already, so the schema gives no types."""
-    import pandera.pyarrow as pandera
-
-    def check(column: Column, key: str, cause: str, test: Test | None) -> "pandera.Check":
-        def passes(data: "pandera.PyArrowData") -> pa.Array:
-            values = data.table[data.key]
-            filled = present(values, column)
-            return pc.or_kleene(pc.invert(filled), test(values)) if test else filled
-
-        return pandera.Check(passes, name=key, description=cause, ignore_na=False, n_failure_cases=0)
-
-    columns = {}
-    for column in manifest.columns:
-        checks = [] if column.nullable else [check(column, "nullable", "is missing, and `nullable` is false", None)]
-        checks += [check(column, *test) for test in constraint_tests(column, is_from_format_1)]
-        columns[column.name] = pandera.Column(checks=checks, nullable=True, description=column.description or None)
-    return pandera.DataFrameSchema(columns, name=manifest.source)
-
-
-def breaches(schema: "pandera.DataFrameSchema", name: str, values: pa.Array) -> Iterator[Breach]:
-    """Runs the column's checks one by one: `schema.validate` would say that a check failed but not on which rows."""
-    table = pa.table({"value": values})
-    for check in schema.columns[name].checks:
-        passed = check(table, "value").check_output.to_native()["check_output"]
-        if not pc.all(passed, min_count=0).as_py():
-            yield Breach(check.name, check.description, ~passed.to_numpy())
+def breaches(column: Column, values: pa.Array, is_from_format_1: bool = False) -> Iterator[Breach]:
+    """Yield each constraint of the column that some of its values break. Only `nullable` looks at missing ones."""
+    missing = pc.invert(present(values, column))
+    if not column.nullable and missing.true_count:
+        yield Breach("nullable", "is missing, and `nullable` is false", missing.to_numpy(zero_copy_only=False))
+    for key, cause, test in constraint_tests(column, is_from_format_1):
+        if (passed := pc.or_kleene(missing, test(values))).false_count:
+            yield Breach(key, cause, ~passed.to_numpy(zero_copy_only=False))

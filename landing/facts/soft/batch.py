@@ -64,6 +64,9 @@ class Bronze(Protocol):
 
     def delivery_of(self, part: int) -> DeliveryId: ...
 
+    def has_no_keys(self, columns: Sequence[Column]) -> bool:
+        """Return whether it is certain, without a query, that `copy_matches` would find nothing."""
+
     def copy_matches(
         self, database: Database, columns: Sequence[Column], matched: int, wanted: str, *, one_is_enough: bool = False
     ) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from landing.facts.constraints import breaches, pandera_schema, with_what_is_allowed
+from landing.facts.constraints import breaches, with_what_is_allowed
 from landing.facts.observe import present, unsent
-from landing.facts.soft.batch import BatchContext, Check, Note, Offence, View, first_row
+from landing.facts.soft.batch import Check, Note, Offence, View, first_row
 from landing.facts.wording import count, names
 from landing.manifest import Column, Manifest
 
@@ -56,10 +56,6 @@ class LoweredConstraints(Check):
 
     name = "constraints"
 
-    def __init__(self, batch: BatchContext) -> None:
-        super().__init__(batch)
-        self._schema = pandera_schema(self.manifest)
-
     @staticmethod
     def columns(manifest: Manifest) -> Iterable[str]:
         return (
@@ -70,7 +66,7 @@ class LoweredConstraints(Check):
         for column in map(self.manifest.column, self.columns(self.manifest)):
             found: dict[str, tuple[str, int]] = {}
             for table in _sent(view, column, self.manifest) if column.name not in view.part.absent else ():
-                for breach in breaches(self._schema, column.name, table[column.name].combine_chunks()):
+                for breach in breaches(column, table[column.name].combine_chunks()):
                     rows = table.filter(breach.rows)
                     note(_listed(rows, f"{column.name} {breach.cause}."))
                     value, line = first_row(rows).values()

@@ -1,6 +1,7 @@
 """`unique` and `references`: a batch's keys held against bronze."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -19,24 +20,35 @@ from landing.facts.soft.batch import (
     offence,
     show_key,
 )
+from landing.facts.soft.repeated import TooManyRepeats, are_among, repeated, row_hashes
 from landing.facts.wording import names
 from landing.manifest import Column, Manifest
 from landing.manifest.references import referenced_table
 
 
-def gather(batch: BatchContext, table: str, columns: Sequence[Column], matched: int | None = None) -> None:
-    """Make a table of the batch's keys, and of those in bronze that agree with one in the first `matched` columns.
+def gather(batch: BatchContext, table: str, columns: Sequence[Column], matched: int | None = None) -> bool:
+    """Make a table of the keys, new or in bronze, that may agree with a new one in the first `matched` columns.
 
     Its column `hash` is of those columns, and of the part too in a snapshot. Equal hashes only narrow the search.
+    Return False, and make no table, if it is already certain that no two keys agree.
     """
-    database, hashed = batch.database, f"hash({key_names(columns[:matched])}{', part' * batch.is_snapshot})"
-    database.feed(f"create table {table} as select *, {hashed} as hash from stream", batch.new_keys(columns))
-    if batch.own_bronze:
-        batch.own_bronze.copy_matches(database, columns, matched or len(columns), table)
+    names = [*key_names(columns[:matched]).split(", "), *["part"] * batch.is_snapshot]
+    bronze = None if not batch.own_bronze or batch.own_bronze.has_no_keys(columns) else batch.own_bronze
+    new = batch.new_keys(columns)
+    if not bronze:
+        with suppress(TooManyRepeats):
+            if not len(shared := repeated(row_hashes(rows, names) for rows in batch.new_keys(columns))):
+                return False
+            new = (rows.filter(are_among(row_hashes(rows, names), shared)) for rows in new)
+    database, hashed = batch.database, f"hash({', '.join(names)})"
+    database.feed(f"create table {table} as select *, {hashed} as hash from stream", new)
+    if bronze:
+        bronze.copy_matches(database, columns, matched or len(columns), table)
         database.run(f"insert into {table} select *, {hashed} from matches")
-    repeated = f"select hash from {table} group by hash having count(*) > 1"
-    database.run(f"create table {table}_shared as select * from {table} where hash in ({repeated}); drop table {table}")
+    twice = f"select hash from {table} group by hash having count(*) > 1"
+    database.run(f"create table {table}_shared as select * from {table} where hash in ({twice}); drop table {table}")
     database.run(f"alter table {table}_shared rename to {table}")
+    return True
 
 
 def with_message(batch: BatchContext, tables: Iterable[pa.Table], message: str) -> Iterator[pa.Table]:
@@ -58,8 +70,9 @@ class Repeats:
 
     def __init__(self, batch: BatchContext, table: str, key: Sequence[str]) -> None:
         self._batch, self._table, self._columns = batch, table, [*map(batch.manifest.column, key)]
-        gather(batch, table, self._columns)
-        self._suspects = {part for (part,) in batch.database.run(f"select distinct part from {table}")}
+        self._suspects: set[int] = set()
+        if gather(batch, table, self._columns):
+            self._suspects = {part for (part,) in batch.database.run(f"select distinct part from {table}")}
 
     def offences(self, view: View, note: Note) -> Iterator[Offence]:
         if view.number not in self._suspects:

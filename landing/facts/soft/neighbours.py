@@ -85,7 +85,9 @@ class NearDuplicates(Check):
         assert self.manifest.near_duplicates
         self._declared = declared = self.manifest.near_duplicates
         columns, same = [*map(self.manifest.column, self.columns(self.manifest))], len(declared.same)
-        gather(batch, "near", columns, matched=same)
+        self._has_pairs = gather(batch, "near", columns, matched=same)
+        if not self._has_pairs:
+            return
         texts = [f"lower(strip_accents(trim(k{index})))" for index in range(same, len(columns))]
         alike = [f"jaro_winkler_similarity(a.texts[{n}], b.texts[{n}]) >= $1" for n in range(1, len(texts) + 1)]
         equal = [f"a.k{index} = b.k{index}" for index in range(same)]
@@ -113,11 +115,13 @@ class NearDuplicates(Check):
         return f"the same {names(self._declared.same)} and a similar {names(self._declared.similar)}"
 
     def offences(self, view: View, note: Note) -> Iterator[Offence]:
+        if not self._has_pairs:
+            return
         sql = f"""
             select distinct on (line) line, part as other_part, other_line from near_pairs
             where later_part = {view.number} and {view.earlier} order by line, part, other_line"""
         rows = with_message(self.batch, self.batch.database.read(sql), f"It has {self._likeness} as")
-        return offence(rows, note, lambda row: f"{view.part.place(row['line'])}: {row['message']}")
+        yield from offence(rows, note, lambda row: f"{view.part.place(row['line'])}: {row['message']}")
 
     def holds(self) -> str:
         return f"No row of this delivery has {self._likeness} as an earlier one that sorts near it."
