@@ -1,10 +1,11 @@
 """What is in bronze already, as the soft facts ask for it. Keys are looked up in a `KeyIndex`."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from datetime import date
 from functools import partial
 from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -25,7 +26,10 @@ from landing.ledger import Delivery, DeliveryId, Ledger
 from landing.manifest import Column, Manifest
 
 _ATTEMPTS = 4
+_SAMPLE_KEYS = 1 << 16
 _ASCENDING = "'asc nulls last'"
+
+T = TypeVar("T")
 
 
 class ExistingBronze:
@@ -60,6 +64,24 @@ class ExistingBronze:
     def has_no_keys(self, columns: Sequence[Column]) -> bool:
         return self._key_index(columns).is_empty
 
+    def search_nearby(
+        self,
+        database: Database,
+        columns: Sequence[Column],
+        matched: int,
+        sought: Callable[[], Iterable[pa.Table]],
+        search: Callable[[Iterable[pa.Table]], T],
+    ) -> T:
+        names = key_names(columns[:matched])
+
+        def search_in(segments: Sequence[Segment]) -> T:
+            database.feed(f"create or replace table sought as select {names} from stream", sought())
+            with self._groups(database, segments, matched, "sought", names.split(", ")) as pieces:
+                database.run("drop table sought")
+                return search(pieces or ())
+
+        return self._look_up(database, self._key_index(columns), search_in)
+
     def copy_matches(
         self, database: Database, columns: Sequence[Column], matched: int, wanted: str, *, one_is_enough: bool = False
     ) -> None:
@@ -81,12 +103,12 @@ class ExistingBronze:
         spec = IndexSpec(self._source_manifest.text, self._table, tuple(column.name for column in columns), as_runs)
         return KeyIndex(self._ledger, self._source_manifest, spec)
 
-    def _look_up(self, database: Database, index: KeyIndex, fill: Callable[[Sequence[Segment]], None]) -> None:
+    def _look_up(self, database: Database, index: KeyIndex, fill: Callable[[Sequence[Segment]], T]) -> T:
         """Make the table `matches`. Should a segment be lost on the way, its rows are read from bronze again."""
         for attempts_left in reversed(range(_ATTEMPTS)):
             database.feed("create or replace table matches as from stream", index.rows_of([]))
             try:
-                fill(index.update(database))
+                found = fill(index.update(database))
                 break
             except SegmentLost as lost:
                 if not attempts_left:
@@ -94,6 +116,7 @@ class ExistingBronze:
                 if lost.damaged_key:
                     self._ledger.store.remove(lost.damaged_key)
         database.run("alter table matches drop column judged_in")
+        return found
 
     def _match(
         self,
@@ -108,13 +131,21 @@ class ExistingBronze:
         names = key_names(columns)
         sought = f"(select {names} from {wanted}{f' anti join matches using ({names})' * one_is_enough})"
         for some in [[segment] for segment in reversed(segments)] if one_is_enough else filter(None, [segments]):
-            with ExitStack() as stack:
-                files = [stack.enter_context(open_segment(self._ledger.store, segment.key)) for segment in some]
-                groups = _groups_to_read(database, map(read_bounds, files), len(columns), sought)
-                pieces = (piece for number, chosen in groups.items() for piece in read_groups(files[number], chosen))
-                database.feed(f"insert into matches from stream semi join {sought} using ({names})", pieces)
-            if groups:
+            with self._groups(database, some, len(columns), sought) as pieces:
+                database.feed(f"insert into matches from stream semi join {sought} using ({names})", pieces or ())
+            if pieces:
                 self._drop_uncounted(database, index)
+
+    @contextmanager
+    def _groups(
+        self, database: Database, segments: Sequence[Segment], matched: int, sought: str, names: list[str] | None = None
+    ) -> Iterator[Iterator[pa.Table] | None]:
+        """Open the segments, and give the row groups that may hold a key that is sought, or None if none may."""
+        with ExitStack() as stack:
+            files = [stack.enter_context(open_segment(self._ledger.store, segment.key)) for segment in segments]
+            groups = _groups_to_read(database, map(read_bounds, files), matched, sought) if files else {}
+            pieces = (rows for number, chosen in groups.items() for rows in read_groups(files[number], chosen, names))
+            yield pieces if groups else None
 
     def _drop_uncounted(self, database: Database, index: KeyIndex) -> None:
         index.drop_departed(database, "matches")
@@ -142,11 +173,17 @@ def _groups_to_read(
     key = f"create_sort_key({', '.join(f'k{at}, {_ASCENDING}' for at in range(columns))})"
     sql = f"select segment, row_group, min({key}) as low, max({key}) as high from stream group by all"
     database.feed(f"create or replace table bounds as {sql}", numbered())
-    return dict(
-        database.run(
-            f"""select segment, list(row_group order by row_group) from bounds asof join (
-                select {key} as key from {sought}
+    listed = "select segment, list(row_group order by row_group) from bounds"
+
+    def groups_of(keys: str) -> dict[int, list[int]]:
+        sql = f"""{listed} asof join (
+                select {key} as key from {keys}
                 where key between (select min(low) from bounds) and (select max(high) from bounds)
             ) on low <= key where key <= high group by segment"""
-        )
-    )
+        return dict(database.run(sql))
+
+    [(keys, groups)] = database.run(f"select count(*), (select count(*) from bounds) from {sought}")
+    # If a few of the keys need most of the groups, reading the rest costs less than placing every key.
+    if keys > _SAMPLE_KEYS and 2 * sum(map(len, groups_of(f"(from {sought} limit {_SAMPLE_KEYS})").values())) > groups:
+        return dict(database.run(f"{listed} group by segment"))
+    return groups_of(sought)

@@ -89,12 +89,14 @@ def parse_segment(key: str) -> Segment | None:
     return Segment(key, found[1], int(found[2]), found[3]) if found else None
 
 
-def read_groups(file: pq.ParquetFile, groups: Iterable[int] | None = None) -> Iterator[pa.Table]:
-    """Yield the rows of these row groups, or of all that hold keys, several groups at a time."""
+def read_groups(
+    file: pq.ParquetFile, groups: Iterable[int] | None = None, names: list[str] | None = None
+) -> Iterator[pa.Table]:
+    """Yield the rows of these row groups, or of all that hold keys, several at a time. `names` picks columns."""
     numbers = [*(range(file.num_row_groups - 1) if groups is None else groups)]
     step = max(_PIECE_ROWS // file.metadata.row_group(0).num_rows, 1) if numbers else 1
     for start in range(0, len(numbers), step):
-        yield file.read_row_groups(numbers[start : start + step], use_threads=False)
+        yield file.read_row_groups(numbers[start : start + step], names, use_threads=False)
 
 
 def read_bounds(file: pq.ParquetFile) -> pa.Table:

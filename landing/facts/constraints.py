@@ -1,8 +1,10 @@
 """A manifest's hard constraints, and the rows that break them."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +14,17 @@ from numpy.typing import NDArray
 
 from landing import shown
 from landing.facts import wording
+from landing.facts.measures.hashing import offsets
 from landing.facts.observe import present
 from landing.manifest import Column
 from landing.manifest.types import part_of_a_microsecond
 
 Test = Callable[[pa.Array], pa.Array]
 _ALLOWED_SHOWN, _PATTERN_CHARACTERS = 10, 80
+_PLACES = re.compile(r"(\[[0-9A-Za-z-]+\]|\\[d.]|[0-9A-Za-z _:/-])(?:\{([1-9][0-9]?)\})?")
+"""One plain character or class, and how often it comes."""
+_SIDE_BY_SIDE = 64
+"""numpy is slow on short rows, so it is given this many cells as one."""
 
 
 class Breach(NamedTuple):
@@ -86,11 +93,6 @@ def with_what_is_allowed(message: str, column: Column) -> str:
     return message
 
 
-def matching(values: pa.Array, pattern: str) -> pa.Array:
-    """With RE2, so that no cell can make a pattern slow. Raises ArrowInvalid for what RE2 does not have."""
-    return pc.match_substring_regex(values, f"^(?:{pattern})$")
-
-
 def breaches(column: Column, values: pa.Array, is_from_format_1: bool = False) -> Iterator[Breach]:
     """Yield each constraint of the column that some of its values break. Only `nullable` looks at missing ones."""
     missing = pc.invert(present(values, column))
@@ -99,3 +101,42 @@ def breaches(column: Column, values: pa.Array, is_from_format_1: bool = False) -
     for key, cause, test in constraint_tests(column, is_from_format_1):
         if (passed := pc.or_kleene(missing, test(values))).false_count:
             yield Breach(key, cause, ~passed.to_numpy(zero_copy_only=False))
+
+
+def matching(values: pa.Array, pattern: str) -> pa.Array:
+    """With RE2, so that no cell can make a pattern slow. Raises ArrowInvalid for what RE2 does not have.
+
+    Ids mostly have one length, and a narrow range of bytes at each place. That is quicker to see for all at once.
+    """
+    if isinstance(values, pa.StringArray) and len(values) > _SIDE_BY_SIDE and (places := _places(pattern)):
+        lengths = np.diff(offsets(values))
+        if ((lengths == len(places)) | (lengths == 0)).all() and _all_fit(values, places):
+            return pc.equal(pc.binary_length(values), len(places))
+    return _by_re2(values, pattern)
+
+
+def _by_re2(values: pa.Array, pattern: str) -> pa.Array:
+    return pc.match_substring_regex(values, f"^(?:{pattern})$")
+
+
+@lru_cache(maxsize=256)
+def _places(pattern: str) -> list[frozenset[int]]:
+    """Return the bytes that may stand at each place of a pattern such as `AB[0-9]{6}`, or nothing for other kinds."""
+    if _PLACES.sub("", pattern):
+        return []
+    ascii, places = pa.array(map(chr, range(128)), pa.string()), []
+    for character, times in _PLACES.findall(pattern):
+        places += [frozenset(pc.indices_nonzero(_by_re2(ascii, character)).to_pylist())] * int(times or 1)
+    return places
+
+
+def _all_fit(values: pa.Array, places: list[frozenset[int]]) -> bool:
+    """Return whether each place allows every byte from the least to the greatest that stands there in any cell."""
+    edges, width = offsets(values), len(places)
+    codes = np.frombuffer(values.buffers()[2] or b"", np.uint8)[edges[0] : edges[-1]]
+    if len(codes) < (step := width * _SIDE_BY_SIDE):
+        return False
+    rows = codes[: len(codes) // step * step].reshape(-1, step)
+    extremes = np.concatenate([rows.min(0), rows.max(0), codes[rows.size :]]).reshape(-1, width)
+    spans = zip(places, extremes.min(0).tolist(), extremes.max(0).tolist(), strict=True)
+    return all(allowed.issuperset(range(least, most + 1)) for allowed, least, most in spans)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property, reduce
 from operator import attrgetter
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,6 +23,8 @@ from landing.ledger import DeliveryId, Fact
 from landing.manifest import Column, Manifest
 
 EXCEPTIONS = pa.schema([("_source_line", pa.int64()), ("_fact", pa.string()), ("_message", pa.string())])
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,19 @@ class Bronze(Protocol):
 
     def has_no_keys(self, columns: Sequence[Column]) -> bool:
         """Return whether it is certain, without a query, that `copy_matches` would find nothing."""
+
+    def search_nearby(
+        self,
+        database: Database,
+        columns: Sequence[Column],
+        matched: int,
+        sought: Callable[[], Iterable[pa.Table]],
+        search: Callable[[Iterable[pa.Table]], T],
+    ) -> T:
+        """Run a search over `k0`, `k1`… of all that `copy_matches` would find for the sought keys, and of some others.
+
+        It is run again if the index changes meanwhile.
+        """
 
     def copy_matches(
         self, database: Database, columns: Sequence[Column], matched: int, wanted: str, *, one_is_enough: bool = False
@@ -162,6 +177,10 @@ class BatchContext:
 
     def place_of(self, part: int, line: int) -> str:
         return f"{self.new[part].place(line) if part in self.new else f'line {line}'} of {self.delivery_of(part)}"
+
+    @property
+    def rows_read(self) -> int:
+        return sum(file.findings.rows_read for rows in self.new.values() for file in rows.files)
 
     def new_keys(self, columns: Sequence[Column]) -> Iterator[pa.Table]:
         return keys(self.new.items(), columns)

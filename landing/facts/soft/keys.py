@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from landing.facts.measures.hashing import Hashes
 from landing.facts.soft.batch import (
     BatchContext,
     Bronze,
@@ -20,10 +23,13 @@ from landing.facts.soft.batch import (
     offence,
     show_key,
 )
-from landing.facts.soft.repeated import TooManyRepeats, are_among, repeated, row_hashes
+from landing.facts.soft.repeated import TooManyRepeats, are_among, repeated_hashes, row_hashes
 from landing.facts.wording import names
 from landing.manifest import Column, Manifest
 from landing.manifest.references import referenced_table
+
+LARGE_ROWS = 100_000
+"""Deliveries of so many rows are narrowed down before they go to DuckDB. For small ones, reading twice costs more."""
 
 
 def gather(batch: BatchContext, table: str, columns: Sequence[Column], matched: int | None = None) -> bool:
@@ -32,23 +38,35 @@ def gather(batch: BatchContext, table: str, columns: Sequence[Column], matched: 
     Its column `hash` is of those columns, and of the part too in a snapshot. Equal hashes only narrow the search.
     Return False, and make no table, if it is already certain that no two keys agree.
     """
-    names = [*key_names(columns[:matched]).split(", "), *["part"] * batch.is_snapshot]
-    bronze = None if not batch.own_bronze or batch.own_bronze.has_no_keys(columns) else batch.own_bronze
+    matched = matched or len(columns)
+    names = [*(f"k{index}" for index in range(matched)), *["part"] * batch.is_snapshot]
     new = batch.new_keys(columns)
-    if not bronze:
+    if batch.rows_read >= LARGE_ROWS * len(batch.new):
         with suppress(TooManyRepeats):
-            if not len(shared := repeated(row_hashes(rows, names) for rows in batch.new_keys(columns))):
+            if not len(shared := _shared_hashes(batch, columns, matched, names)):
                 return False
             new = (rows.filter(are_among(row_hashes(rows, names), shared)) for rows in new)
     database, hashed = batch.database, f"hash({', '.join(names)})"
     database.feed(f"create table {table} as select *, {hashed} as hash from stream", new)
-    if bronze:
-        bronze.copy_matches(database, columns, matched or len(columns), table)
+    if batch.own_bronze:
+        batch.own_bronze.copy_matches(database, columns, matched, table)
         database.run(f"insert into {table} select *, {hashed} from matches")
     twice = f"select hash from {table} group by hash having count(*) > 1"
     database.run(f"create table {table}_shared as select * from {table} where hash in ({twice}); drop table {table}")
     database.run(f"alter table {table}_shared rename to {table}")
     return True
+
+
+def _shared_hashes(batch: BatchContext, columns: Sequence[Column], matched: int, names: Sequence[str]) -> Hashes:
+    """Return the hashes that repeat among the new keys and those in bronze that may agree with one."""
+
+    def search(stored: Iterable[pa.Table]) -> Hashes:
+        return repeated_hashes(chain(batch.new_keys(columns), stored), names)
+
+    if not batch.own_bronze or batch.own_bronze.has_no_keys(columns):
+        return search(())
+    sought = partial(batch.new_keys, columns)
+    return batch.own_bronze.search_nearby(batch.database, columns, matched, sought, search)
 
 
 def with_message(batch: BatchContext, tables: Iterable[pa.Table], message: str) -> Iterator[pa.Table]:

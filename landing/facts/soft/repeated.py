@@ -4,6 +4,7 @@ Equal keys have equal hashes, so no repeat is missed. Whether two such rows do h
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import numpy as np
@@ -45,11 +46,19 @@ def are_among(found: Hashes, ascending: Hashes) -> pa.Array:
     return pa.array(ascending.take(np.searchsorted(ascending, found), mode="clip") == found)
 
 
-def repeated(pieces: Iterable[Hashes]) -> Hashes:
-    """Return, in ascending order, each hash that an earlier one equals. Raise `TooManyRepeats` if many do."""
+def repeated_hashes(pieces: Iterator[pa.Table], names: Sequence[str]) -> Hashes:
+    """Return, in ascending order, each of the `row_hashes` that an earlier one equals, or raise `TooManyRepeats`."""
+
+    def hashed() -> Iterator[Hashes]:
+        coming = reader.submit(next, pieces, None)
+        while (rows := coming.result()) is not None:
+            coming = reader.submit(next, pieces, None)
+            yield row_hashes(rows, names)
+
     found = np.empty(0, np.uint64)
-    for ascending in _sorted_ranges(pieces):
-        found = np.concatenate([found, _repeats(ascending, MOST_REPEATS - len(found))])
+    with ThreadPoolExecutor(1) as reader:
+        for ascending in _sorted_ranges(hashed()):
+            found = np.concatenate([found, _repeats(ascending, MOST_REPEATS - len(found))])
     return found
 
 

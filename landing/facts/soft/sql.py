@@ -61,6 +61,7 @@ class Database:
         """Rows that came encrypted may not spill, since DuckDB encrypts its files only with a downloaded extension."""
         import duckdb
 
+        pa.default_memory_pool().release_unused()  # DuckDB cannot use what Arrow has kept from converting.
         self._duckdb = duckdb
         self._spill = tempfile.TemporaryDirectory(prefix="landing-")
         settings: dict[str, Any] = {
