@@ -36,10 +36,11 @@ class Sequenced(Check):
 
     def offences(self, view: View, note: Note) -> Iterator[Offence]:
         per = key_names(self._per)
+        # Runs that start at the same number are ordered too, or chance would decide which of them a gap is next to.
         sql = f"""
             select *, if(part = {view.number}, line, below.line) as listed_line, ? as message from (
                 select *, max({{'high': high, 'part': part, 'line': last_line}}) over (
-                    {f"partition by {per}" if per else ""} order by low
+                    {f"partition by {per}" if per else ""} order by low, part desc, line
                     rows between unbounded preceding and 1 preceding
                 ) as below from runs where {view.visible}
             ) where low::hugeint > below.high::hugeint + 1 and {view.number} in (part, below.part)"""

@@ -65,3 +65,17 @@ def test_completeness_counts_markers_as_missing(site, share, lines):
     column = col("v", min_complete=share, null_markers={"n/a": "Not asked."})
     fact = site.load([col("k"), column], "k,v\n1,a\n2,\n3,n/a\n4,b\n").fact("completeness")
     assert (fact.status, site.values("_source_line", folder="exceptions")) == ("warn" if lines else "pass", lines)
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_a_repeated_number_beside_a_gap_is_listed_alike_in_one_batch_or_two(site, together):
+    site.manifest([col("n", "int")], sequence={"column": "n"})
+    site.put("n\n1\n4\n4\n", "1.csv")
+    together or site.run()
+    site.put("n\n4\n", "2.csv")
+    site.run()
+    listed = site.values("_source_file", "_source_line", "_message", folder="exceptions")
+    assert [(file, line) for file, line, message in listed if "gap" in message] == [
+        ("feed/1.csv", 3),
+        ("feed/2.csv", 2),
+    ]
