@@ -24,6 +24,7 @@ LINEAGE = pa.schema(
         ("_schema_version", pa.string()),
     ]
 )
+LINEAGE_TYPES = {field.name: field.type for field in LINEAGE}
 ADDED_TYPES = {"_parent_line": pa.int64(), "_source_member": pa.string()} | {f.name: f.type for f in CHANGE}
 
 
@@ -58,15 +59,13 @@ class Lineage:
             "_loaded_at": (zeros, [self.loaded_at]),
             "_schema_version": (zeros, [self.schema_version]),
         }
-        return {
-            field.name: _encoded(*values[field.name], field.type) if field.name in values else lines
-            for field in LINEAGE
-        }
+        return {name: _encoded(*values[name], of) if name in values else lines for name, of in LINEAGE_TYPES.items()}
 
 
 def _encoded(indices: pa.Array, values: Sequence[object], of: pa.DataType) -> pa.Array:
     """Parquet needs a dictionary without repeats, and two parts can have the same bytes."""
-    distinct = pa.array(values, of).dictionary_encode()
-    if len(distinct.dictionary) < len(values):
-        indices = distinct.indices.take(indices)
-    return pa.DictionaryArray.from_arrays(indices, distinct.dictionary, safe=False)
+    dictionary = pa.array(values, of)
+    if len(set(values)) < len(values):
+        distinct = dictionary.dictionary_encode()
+        indices, dictionary = distinct.indices.take(indices), distinct.dictionary
+    return pa.DictionaryArray.from_arrays(indices, dictionary, safe=False)

@@ -4,14 +4,14 @@ import base64
 import io
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from landing.bronze.lineage import LINEAGE, Lineage
+from landing.bronze.lineage import LINEAGE_TYPES, Lineage
 from landing.digests import CHUNK_BYTES
 from landing.errors import ProgramError
 from landing.ledger import Part, StagedFile
@@ -145,33 +145,40 @@ def _with_one_dictionary(waiting: list[_Rows], name: str) -> pa.ChunkedArray:
 
 
 def _open(sink: pa.NativeFile, sample: pa.Table, encoded: list[str]) -> pq.ParquetWriter:
-    repeating = {name for name in sample.column_names if name != "_source_line" and _repeats(sample[name])}
-    counted = [field.name for field in sample.schema if field.name not in repeating and _is_counted(field.type)]
-    writer = pq.ParquetWriter(
-        sink,
-        sample.schema,
-        compression="zstd",
-        use_dictionary=[*repeating],
-        column_encoding=dict.fromkeys(counted, "DELTA_BINARY_PACKED"),
-        write_batch_size=8192,
-        store_decimal_as_integer=True,
-        store_schema=False,
-    )
-    # Readers should see these columns in their plain types, not as the dictionaries that they are written from.
-    types = dict.fromkeys(encoded, pa.string()) | {field.name: field.type for field in LINEAGE}
-    plain = pa.schema([field.with_type(types.get(field.name, field.type)) for field in sample.schema])
-    writer.add_key_value_metadata({"ARROW:schema": base64.b64encode(plain.serialize())})
+    candidates = sample.column_names if len(sample) > _FEW_ROWS else ()
+    repeating = tuple(name for name in candidates if name != "_source_line" and _repeats(sample[name]))
+    options, stored_schema = _settings(sample.schema.serialize().to_pybytes(), repeating, tuple(encoded))
+    writer = pq.ParquetWriter(sink, sample.schema, **options)
+    writer.add_key_value_metadata({"ARROW:schema": stored_schema})
     return writer
+
+
+@lru_cache(maxsize=64)
+def _settings(serialized: bytes, repeating: tuple[str, ...], encoded: tuple[str, ...]) -> tuple[dict[str, Any], bytes]:
+    """Return the writer's options and the schema to store. The small files of a source all have the same."""
+    schema = pa.ipc.read_schema(pa.py_buffer(serialized))
+    options = {
+        "compression": "zstd",
+        "use_dictionary": [f.name for f in schema if f.name in repeating or pa.types.is_dictionary(f.type)],
+        "column_encoding": {
+            f.name: "DELTA_BINARY_PACKED" for f in schema if f.name not in repeating and _is_counted(f.type)
+        },
+        "write_batch_size": 8192,
+        "store_decimal_as_integer": True,
+        "store_schema": False,
+    }
+    # Readers should see these columns in their plain types, not as the dictionaries that they are written from.
+    types = dict.fromkeys(encoded, pa.string()) | LINEAGE_TYPES
+    plain = pa.schema([field.with_type(types.get(field.name, field.type)) for field in schema])
+    return options, base64.b64encode(plain.serialize())
 
 
 def _repeats(column: pa.ChunkedArray) -> bool:
     """A dictionary of unique ids costs time and bytes, so only columns that repeat their values get one."""
-    if pa.types.is_dictionary(column.type):
-        return True
-    if pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType):
+    if isinstance(column.type, pa.BaseExtensionType | pa.DictionaryType) or pa.types.is_nested(column.type):
         return False
     sample = column.slice(0, _SAMPLE_ROWS)
-    return len(sample) > _FEW_ROWS and bool(len(pc.unique(sample)) < 0.6 * len(sample))
+    return bool(len(pc.unique(sample)) < 0.6 * len(sample))
 
 
 def _is_counted(of: pa.DataType) -> bool:
@@ -182,9 +189,10 @@ def _is_counted(of: pa.DataType) -> bool:
 
 
 def _untraced_cells(footer: pq.FileMetaData) -> int:
-    indices = [i for i in range(footer.num_columns) if footer.schema.column(i).path in LINEAGE.names]
+    schema = footer.schema
+    indices = [i for i in range(footer.num_columns) if schema.column(i).path in LINEAGE_TYPES]
     filled = 0
     for group in map(footer.row_group, range(footer.num_row_groups)):
         for statistics in (group.column(index).statistics for index in indices):
             filled += group.num_rows - statistics.null_count if statistics and statistics.has_null_count else 0
-    return int(footer.num_rows * len(LINEAGE) - filled)
+    return int(footer.num_rows * len(LINEAGE_TYPES) - filled)

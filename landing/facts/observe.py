@@ -14,9 +14,11 @@ from landing.facts.meaning import can_show_a_mask
 from landing.manifest import Column
 
 _WORDS = ("null", "none", "nil", "nan", "n/a", "n.a.", "na", "#n/a", "(null)", "<null>", "<na>", r"\n", "-", "--", "?")
-_MARKER_LIKE = sorted({spell(word) for word in _WORDS for spell in (str.lower, str.upper, str.title)} | {"NaN"})
+_MARKER_LIKE = {spell(word) for word in _WORDS for spell in (str.lower, str.upper, str.title)} | {"NaN"}
 _MARKER_TEXTS = pa.array(_MARKER_LIKE, pa.string())
 _LONGEST_MARKER = max(map(len, _MARKER_LIKE))
+_FEW_TEXTS = 500
+"""So many are looked up sooner in Python than Arrow has made its table."""
 _PLACEHOLDER_DAYS = ("0001-01-01", "1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "9999-12-31")
 _TICKS_A_DAY = {"us": 86_400 * 10**6, "ns": 86_400 * 10**9}
 _MASKED = r"\*{2}|[•●]{2}|#{4}|X{4}|x{4}|^(?i:xxx-xx-)|^\W*(?i:redacted|masked)\W*$"
@@ -46,7 +48,7 @@ def observe(
     if can_show_a_mask(column):
         _note_looks(findings, column, values, lines)
     if column.kind == "string":
-        if distinct is None or pc.is_in(distinct, _MARKER_TEXTS).true_count:
+        if _may_look_like_a_marker(values if distinct is None else distinct):
             _note_marker_like(findings, column, values, lines)
         if column.pii and not column.masked:
             _note_masking(findings, column, values)
@@ -54,10 +56,15 @@ def observe(
         _note_placeholders(findings, column, values, lines)
 
 
+def _may_look_like_a_marker(texts: pa.Array) -> bool:
+    if len(texts) <= _FEW_TEXTS:
+        return not _MARKER_LIKE.isdisjoint(texts.to_pylist())
+    shortest = pc.min(pc.binary_length(texts)).as_py() or 0
+    return bool(shortest <= _LONGEST_MARKER and pc.is_in(texts, _MARKER_TEXTS).true_count)
+
+
 def _note_marker_like(findings: Findings, column: Column, values: pa.Array, lines: NDArray[np.int64]) -> None:
-    if (pc.min(pc.binary_length(values)).as_py() or 0) > _LONGEST_MARKER:
-        return
-    undeclared = [text for text in _MARKER_LIKE if text not in column.null_markers]
+    undeclared = sorted(_MARKER_LIKE.difference(column.null_markers))
     which = pc.index_in(values, pa.array(undeclared, pa.string()))
     if which.null_count < len(which):
         for seen in pc.value_counts(which.drop_null()).to_pylist():

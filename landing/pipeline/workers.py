@@ -14,12 +14,14 @@ from landing.version import VERSION
 
 T = TypeVar("T")
 R = TypeVar("R")
+Started = dict[Future[list[R]], list[T]]
+"""Jobs that travel together share one manifest."""
 
 SMALL_BYTES = 4 << 20
 """A larger file keeps every core busy by itself."""
 CONNECT_SECONDS = 30
 _THREADS = 8
-_PARCEL = 5
+_PARCEL = 25
 _WORTH_THREADS = 4
 _WORTH_PROCESSES = 150
 
@@ -67,26 +69,30 @@ class Workers:
         if self._may_spawn and jobs >= _WORTH_PROCESSES and not self._processes:
             from landing.pipeline.processes import LocalProcesses
 
-            self._processes = self._opened.enter_context(LocalProcesses(CORES + 1))  # One is often at the disk.
+            self._processes = self._opened.enter_context(LocalProcesses(CORES))
         return self._processes
+
+    def start(
+        self, work: Callable[[T, Advance], R], jobs: Sequence[T], size_bytes: Callable[[T], int]
+    ) -> Started[R, T]:
+        """Send off those of the jobs that others are to do, and return at once."""
+        sent = [job for job in jobs if self._given or size_bytes(job) <= SMALL_BYTES]
+        executor = self._cluster[0] if self._given and sent else self._for_small(len(sent))
+        if not executor:
+            return {}
+        step = min(-(-len(sent) // (4 * CORES)), _PARCEL) if executor is self._processes else 1
+        parcels = [sent[start : start + step] for start in range(0, len(sent), step or 1)]
+        return {executor.submit(_do, work, parcel, VERSION): parcel for parcel in parcels}
 
     def map(
         self, work: Callable[[T, Advance], R], jobs: Sequence[T], size_bytes: Callable[[T], int], advance: Advance
     ) -> Iterator[tuple[T, R]]:
         """Yield each job with its result, in any order. A failure comes last, so that staged files can be cleared."""
-        sent = [job for job in jobs if self._given or size_bytes(job) <= SMALL_BYTES]
-        executor = self._cluster[0] if self._given and sent else self._for_small(len(sent))
-        step = _PARCEL if executor is self._processes else 1  # Jobs that travel together share one manifest.
-        parcels = [sent[start : start + step] for start in range(0, len(sent), step)]
-        futures = {executor.submit(_do, work, parcel, VERSION): parcel for parcel in parcels} if executor else {}
-        try:
-            for future in _succeeded(futures):
-                advance(sum(map(size_bytes, futures[future])))
-                yield from zip(futures[future], future.result(), strict=True)
-        finally:
-            for future in futures:
-                future.cancel()
-        elsewhere = {id(job) for parcel in futures.values() for job in parcel}
+        started = self.start(work, jobs, size_bytes)
+        for job, result in results_of(started):
+            advance(size_bytes(job))
+            yield job, result
+        elsewhere = {id(job) for parcel in started.values() for job in parcel}
         yield from ((job, work(job, advance)) for job in jobs if id(job) not in elsewhere)
 
     @property
@@ -121,6 +127,16 @@ class Workers:
 
     def close(self) -> None:
         self._opened.close()
+
+
+def results_of(started: Started[R, T]) -> Iterator[tuple[T, R]]:
+    """Yield each job with its result as they come, and then raise if any has failed."""
+    try:
+        for future in _succeeded(started):
+            yield from zip(started[future], future.result(), strict=True)
+    finally:
+        for future in started:
+            future.cancel()
 
 
 def _do(work: Callable[[T, Advance], R], jobs: list[T], version: str) -> list[R]:

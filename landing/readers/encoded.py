@@ -6,8 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-SAMPLED_CELLS = 1024
-"""So many cells tell whether a column repeats. A block with fewer is not worth encoding."""
+from landing.readers.base import SAMPLED_CELLS
 
 
 class Encoded(NamedTuple):
@@ -23,9 +22,7 @@ class Encoded(NamedTuple):
 
 def encode(cells: pa.Array) -> Encoded | None:
     """Return None unless the cells are text, and a quarter or more of the first ones are repeats."""
-    if len(cells) < SAMPLED_CELLS or cells.type != pa.string():
-        return None
-    if len(cells[:SAMPLED_CELLS].unique()) > 0.75 * SAMPLED_CELLS:
+    if cells.type != pa.string() or len(cells[:SAMPLED_CELLS].unique()) > 0.75 * SAMPLED_CELLS:
         return None
     array = cells.dictionary_encode()
     distinct, indices = array.dictionary, array.indices

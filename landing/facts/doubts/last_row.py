@@ -35,8 +35,9 @@ def end_rows(block: Block, values: Mapping[str, pa.Array], manifest: Manifest) -
     for column in manifest.file_columns[:_MOST_COLUMNS]:
         if (cells := block.cells.get(column.name)) is not None:
             texts = cells[-ROWS:].to_pylist() if is_text(cells) else ["0"] * ROWS
-            typed = zip(texts, values[column.name][-ROWS:], strict=False)
-            columns[column.name] = [(text or "").strip() if value.is_valid else "" for text, value in typed]
+            if (typed := values[column.name]).null_count:
+                texts = [text if value.is_valid else "" for text, value in zip(texts, typed[-ROWS:], strict=False)]
+            columns[column.name] = [(text or "").strip() for text in texts]
     lines = enumerate(block.lines[-ROWS:].tolist())
     return [EndRow(line, {name: cells[at] for name, cells in columns.items()}) for at, line in lines]
 

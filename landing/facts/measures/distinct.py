@@ -58,8 +58,8 @@ DistinctValues = Counts | Sketch
 
 
 def count(values: pa.Array) -> Counts:
-    counted = pc.value_counts(values)
-    return Counts(counted.field(0), counted.field(1).to_numpy())
+    distinct, rows = values.value_counts().flatten()
+    return Counts(distinct, rows.to_numpy())
 
 
 def distinct_values(

@@ -19,7 +19,7 @@ _LEVELS = np.linspace(0, 1, STEPS + 1)
 
 
 def summarise(column: Column, present: int, missing: int, values: DistinctValues, sample: Sample) -> ColumnMeasures:
-    least, greatest = _texts(values.extremes)
+    least, greatest = _extremes(values)
     is_number = _is_number(sample.values.type)
     return ColumnMeasures(
         name=column.name,
@@ -34,6 +34,13 @@ def summarise(column: Column, present: int, missing: int, values: DistinctValues
         quantiles=_quantiles(sample.values, float(least), float(greatest)) if is_number else (),
         quantiles_estimated=is_number and sample.stride > 1,
     )
+
+
+def _extremes(values: DistinctValues) -> list[str]:
+    if isinstance(values, Counts) and pa.types.is_string(values.values.type):
+        texts = values.values.to_pylist()
+        return [min(texts), max(texts)]  # Characters are in the same order as their bytes in UTF-8.
+    return _texts(values.extremes)
 
 
 def _is_number(of: pa.DataType) -> bool:
@@ -60,9 +67,11 @@ def _sampled(sample: Sample) -> dict[str, int]:
 
 
 def _commonest(counts: Counts, most: int, least_rows: int) -> dict[str, int]:
+    if counts.rows.max(initial=0) < least_rows:
+        return {}
     at = (-counts.rows).argsort(kind="stable")[:most]
     at = at[counts.rows[at] >= least_rows]
-    found = zip(_texts(counts.values.take(at)), counts.rows[at].tolist(), strict=True) if len(at) else ()
+    found = zip(_texts(counts.values.take(at)), counts.rows[at].tolist(), strict=True)
     return {value: rows for value, rows in found if len(value) <= LONGEST_BYTES}
 
 

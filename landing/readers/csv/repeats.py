@@ -1,6 +1,7 @@
 """Finds repeats of the header among the rows, as in files that were joined."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -27,18 +28,11 @@ class Repeats:
     def __init__(self, header: Header, manifest: Manifest) -> None:
         self._header, self._names = header, Names(manifest)
         self._padding = " \t\r\n\xa0\ufeff" + (manifest.format.quote or "")
-        words = [*header.cells, *self._names.spellings]
-        self._words = self._plain(pa.array(words, pa.string()))
-        # However a name is written, it has a byte as high as this, which is a letter if it has any.
-        self._low_byte = min(min(max(word.encode().upper() + b"\0"), ord("A")) for word in self._words.to_pylist())
-        self._figures = [
-            header.match.columns[c.name]
-            for c in manifest.file_columns
-            if c.kind in _FIGURES and c.name in header.match.columns
-        ]
-        letters = "".join(words) + self._padding
-        self._header_bytes = np.arange(256) > 127
-        self._header_bytes[list({*(letters.lower() + letters.upper()).encode(), *header.dialect.delimiter})] = True
+        self._words, self._header_bytes, self._low_byte = _traits(
+            (*header.cells, *self._names.spellings), self._padding, header.dialect.delimiter
+        )
+        places = header.match.columns
+        self._figures = [places[c.name] for c in manifest.file_columns if c.name in places and c.kind in _FIGURES]
 
     def find(self, records: Records, rows: NDArray[np.int64], columns: list[pa.Array]) -> list[int]:
         """Return the positions in `columns` that repeat the header. `rows` gives the record at each position."""
@@ -52,13 +46,10 @@ class Repeats:
         for position in self._header.match.columns.values():
             if not len(suspects):
                 return []
-            known = pc.is_in(self._plain(columns[position].take(suspects)), self._words)
+            known = pc.is_in(_plain(columns[position].take(suspects), self._padding), self._words)
             suspects = suspects[known.to_numpy(zero_copy_only=False)]
         cells = zip(*(column.take(suspects).fill_null("").to_pylist() for column in columns), strict=True)
         return [row for row, names in zip(suspects.tolist(), cells, strict=True) if self._is_header(names)]
-
-    def _plain(self, names: pa.Array) -> pa.Array:
-        return pc.utf8_lower(pc.utf8_trim(names, self._padding))
 
     def _is_header(self, cells: Sequence[str]) -> bool:
         """Return whether the cells are the header's names, in any order or letter case.
@@ -73,6 +64,20 @@ class Repeats:
             return [name.strip() for name in names] == [name.strip() for name in self._header.cells]
         match = self._names.match(names)
         return match.ok and len(match.columns) >= known
+
+
+@lru_cache(maxsize=16)
+def _traits(names: tuple[str, ...], padding: str, delimiter: bytes) -> tuple[pa.Array, NDArray[np.bool_], int]:
+    """Return the names as they are compared, which bytes a header can have, and a byte that each name reaches."""
+    words, letters = _plain(pa.array(names, pa.string()), padding), "".join(names) + padding
+    header_bytes = np.arange(256) > 127
+    header_bytes[list({*(letters.lower() + letters.upper()).encode(), *delimiter})] = True
+    highest = (max(word.encode().upper(), default=0) for word in words.to_pylist())
+    return words, header_bytes, min(ord("A"), *highest)
+
+
+def _plain(names: pa.Array, padding: str) -> pa.Array:
+    return pc.utf8_lower(pc.utf8_trim(names, padding))
 
 
 def _highest_byte(cells: pa.Array) -> int:
