@@ -76,7 +76,7 @@ class _Rows:
                 values = values.only(self._is_row[values.records])
             at = self._positions[values.records] if len(values.records) < self._count else slice(None)
             firsts[at] = kinds = values.ranges.firsts()
-            arrays.append(self._spread(self._values(values.ranges, kinds, as_json), at))
+            arrays.append(self._spread(self._values(values.ranges, kinds, as_json), at, kinds))
         if not arrays:
             return pa.nulls(self._count, pa.string()), firsts
         return arrays[0] if len(arrays) == 1 else pc.coalesce(*arrays), firsts
@@ -89,12 +89,15 @@ class _Rows:
         )
         return _unescaped(texts, quoted) if self._has_escapes and quoted.any() else texts
 
-    def _spread(self, texts: pa.Array, at: Offsets | slice) -> pa.Array:
+    def _spread(self, texts: pa.Array, at: Offsets | slice, kinds: Codes) -> pa.Array:
+        """Put the texts in these rows, and nulls in the others. Their order stays, so their bytes need not move."""
         if isinstance(at, slice):
             return texts
-        sources = np.full(self._count, -1, np.int32)
-        sources[at] = np.arange(len(texts))
-        return texts.take(pa.array(sources, mask=sources < 0))
+        _, offsets, data = texts.buffers()
+        lengths, is_valid = np.zeros(self._count + 1, np.int32), np.zeros(self._count, np.bool_)
+        lengths[1:][at], is_valid[at] = np.diff(np.frombuffer(offsets, np.int32, len(texts) + 1)), kinds != ord("n")
+        validity, offsets = np.packbits(is_valid, bitorder="little"), np.cumsum(lengths, dtype=np.int32)
+        return pa.StringArray.from_buffers(self._count, pa.py_buffer(offsets), data, pa.py_buffer(validity))
 
 
 def _unescaped(texts: pa.Array, quoted: Mask) -> pa.Array:

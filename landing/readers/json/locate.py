@@ -13,6 +13,7 @@ from landing.readers.json.byte_ranges import MAX_TEXT_BYTES, ByteRanges, Mask
 from landing.readers.json.keys import Key, Level
 from landing.readers.json.members import Values, split
 from landing.readers.json.records import Records, check_nesting, valid
+from landing.readers.json.uniform import split_uniform
 from landing.readers.lines import Offsets
 
 # Kafka Connect wraps a tombstone in this when it writes schemas.
@@ -79,6 +80,25 @@ def _locate(records: Records, top: Level, manifest: Manifest) -> LocatedValues:
         raise causes.FatalRecord(int(np.diff(records.bounds).argmax()), causes.TOO_LONG_TO_HOLD)
     ranges = records.values()
     found = LocatedValues(records, blank=ranges.starts == ranges.ends)
+    members = _uniform_members(found, ranges, manifest) or split(_objects(found, ranges, manifest), manifest.limits)
+    _locate_members(found, top, members, manifest, manifest.extra_columns == "keep")
+    for name, values in sorted(found.cells.items()):
+        found.mark_bad(_repeats(values), causes.two_keys(name))
+    for values in found.extras.values():
+        found.mark_bad(_repeats(values), causes.REPEATED_KEY)
+    return found
+
+
+def _uniform_members(found: LocatedValues, ranges: ByteRanges, manifest: Manifest) -> dict[str, Values] | None:
+    """Take the quick way, unless a record could be a fault or a tombstone although it has the shape of the others."""
+    if manifest.format.tombstones == "keep" or (found.blank.any() and not found.records.are_lines):
+        return None
+    return split_uniform(Values(np.arange(len(ranges)), ranges).only(~found.blank), manifest.limits)
+
+
+def _objects(found: LocatedValues, ranges: ByteRanges, manifest: Manifest) -> Values:
+    """Return the records that are valid objects, and note the faults of the others."""
+    records = found.records
     ok = valid(ranges, manifest.limits.nesting)
     for index in np.flatnonzero(~ok & ~found.blank if records.are_lines else ~ok).tolist():
         cause = causes.malformed(records.data[ranges.starts[index] : ranges.ends[index]])
@@ -92,19 +112,13 @@ def _locate(records: Records, top: Level, manifest: Manifest) -> LocatedValues:
     else:
         found.mark_bad(np.flatnonzero(is_null), causes.TOMBSTONE)
     objects = Values(np.arange(len(records)), ranges).only(is_object)
-    alone = (is_object | found.blank).all()
-    _locate_members(found, top, objects if alone else objects.packed(), manifest, manifest.extra_columns == "keep")
-    for name, values in sorted(found.cells.items()):
-        found.mark_bad(_repeats(values), causes.two_keys(name))
-    for values in found.extras.values():
-        found.mark_bad(_repeats(values), causes.REPEATED_KEY)
-    return found
+    return objects if (is_object | found.blank).all() else objects.packed()
 
 
 def _locate_members(
-    found: LocatedValues, level: Level, objects: Values, manifest: Manifest, keeps_unread: bool
+    found: LocatedValues, level: Level, by_key: dict[str, Values], manifest: Manifest, keeps_unread: bool
 ) -> None:
-    members = sorted(split(objects, manifest.limits).items())
+    members = sorted(by_key.items())
     parents: dict[Level, list[Values]] = defaultdict(list)
     for name, values in members:
         key, first = Key(level, name), int(values.records[0])
@@ -121,7 +135,8 @@ def _locate_members(
             kinds = values.ranges.firsts()
             is_object, path = kinds == ord("{"), ".".join(nested.path)
             found.mark_bad(values.records[~is_object & (kinds != ord("n"))], causes.no_object_at(path))
-            _locate_members(found, nested, values.only(is_object).packed(), manifest, keeps_unread and not columns)
+            inner = split(values.only(is_object).packed(), manifest.limits)
+            _locate_members(found, nested, inner, manifest, keeps_unread and not columns)
         elif keeps_unread and not columns:
             found.extras[".".join((*level.path, name))].append(values)
     for nested in level.nested.values():

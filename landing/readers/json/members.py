@@ -1,7 +1,5 @@
 """Splits valid JSON objects into their keys and values."""
 
-import re
-from collections import defaultdict
 from typing import NamedTuple
 
 import msgspec
@@ -12,12 +10,6 @@ from landing.readers.json import causes
 from landing.readers.json.byte_ranges import ByteRanges, Mask
 from landing.readers.json.structural_index import Scanner
 from landing.readers.lines import Offsets
-
-_LABEL = re.compile(rb'\s*+("(?:[^"\\]++|\\.)*+")\s*+:\s*+')
-"""The text of a member before its value."""
-# Comparing a label with a member that has another key is wasted. These say when `_split_any` would be cheaper: it
-# spends about as much on a member as on this many comparisons, and a step has a fixed cost of so many.
-_MISSES_PER_MEMBER, _STEP_COST = 4, 1000
 
 
 class Values(NamedTuple):
@@ -34,36 +26,20 @@ class Values(NamedTuple):
         return Values(self.records, self.ranges.packed())
 
 
-class _Commas(NamedTuple):
-    """What stands between the members of some objects. Each member lies between one offset and the next."""
-
-    offsets: Offsets
-    """Those of the objects' own commas and braces."""
-    openings: Offsets
-    """For each object, the index among the offsets of its opening brace."""
-    counts: Offsets
-    """How many members each object has."""
-
-
 def split(objects: Values, limits: Limits) -> dict[str, Values]:
     """Return the objects' values by key. The text between the objects may hold only white space."""
-    offsets, sizes = _offsets_of(b",", objects, limits)
-    counts, ranges = sizes - 1, objects.ranges[sizes == 2]
-    contents = ByteRanges(ranges.data, ranges.starts + 1, ranges.ends - 1).trimmed()
-    counts[sizes == 2] = contents.starts < contents.ends  # Without a comma, an object has one member or none.
+    structural, counts = _structural_offsets(objects, limits)
     if not counts.any():
         return {}
-    commas = _Commas(offsets, np.cumsum(sizes) - sizes, counts)
-    return _split_in_step(objects, commas) or _split_any(objects, commas, limits)
+    return _split_alike(objects, structural, counts) or _split_any(objects, structural, counts)
 
 
-def _offsets_of(sign: bytes, objects: Values, limits: Limits) -> tuple[Offsets, Offsets]:
-    """Return the offsets of the objects' own braces and their commas or colons, and how many each object has."""
+def _structural_offsets(objects: Values, limits: Limits) -> tuple[Offsets, Offsets]:
+    """Return the offsets of the objects' own braces, colons and commas, and how many members each object has."""
     ends = objects.ranges.ends
     counts = np.zeros(len(ends), np.int64)
-    found = [np.empty(0, np.int64)]
-    most = limits.columns + (1 if sign == b"," else 2)
-    for offsets, _, too_deep in Scanner(limits.nesting, sign).scan(objects.ranges.data):
+    structural = [np.empty(0, np.int64)]
+    for offsets, _, too_deep in Scanner(limits.nesting).scan(objects.ranges.data):
         if too_deep is not None:
             raise causes.FatalRecord(
                 objects.records[ends.searchsorted(too_deep, "right")], causes.too_deep(limits.nesting)
@@ -73,67 +49,44 @@ def _offsets_of(sign: bytes, objects: Values, limits: Limits) -> tuple[Offsets, 
         first, last = ends.searchsorted(offsets[[0, -1]], "right")
         here = slice(first, last + 1)
         counts[here] += np.diff(offsets.searchsorted(ends[here]), prepend=0)
-        if (too_wide := counts[here] > most).any():
+        # An object has two structural characters for each member, and one more.
+        if (too_wide := counts[here] > 2 * limits.columns + 1).any():
             raise causes.FatalRecord(objects.records[first + too_wide.argmax()], causes.too_many_keys(limits.columns))
-        found.append(offsets)
-    return np.concatenate(found), counts
+        structural.append(offsets)
+    return np.concatenate(structural), (counts - 1) // 2
 
 
-def _split_in_step(objects: Values, commas: _Commas) -> dict[str, Values] | None:
-    """Split objects that keep their keys in much the same order, as most files do, or give up and return None.
-
-    Each step reads one object's next key, and takes the next member of all the objects where it starts with that text.
-    """
-    data, filled = objects.ranges.data, commas.counts > 0
-    records, at, left = objects.records[filled], commas.openings[filled], commas.counts[filled]
-    starts, patience = commas.offsets.take(at) + 1, len(records) + _STEP_COST
-    steps: dict[str, list[Values]] = defaultdict(list)
-    while len(records):
-        # The object with the most members left is the least likely to lack the key that comes next in the others.
-        label = next(_LABEL.finditer(data, starts[left.argmax()]))
-        if patience < 0 or len(label[0]) * len(starts) > len(data):
+def _split_alike(objects: Values, structural: Offsets, counts: Offsets) -> dict[str, Values] | None:
+    """Split objects that all have the same keys in the same order, or return None."""
+    data, width = objects.ranges.data, int(counts[0])
+    if (counts != width).any():
+        return None
+    grid = np.ascontiguousarray(structural.reshape(len(counts), -1).T)
+    members = {}
+    for before, colons, after in zip(grid[:-1:2], grid[1::2], grid[2::2], strict=True):
+        if (name := _common_key(data, before + 1, colons)) is None:
             return None
-        same = _start_with(data, starts, label[0])
-        at[same] += 1
-        left[same] -= 1
-        ends = commas.offsets.take(at[same])
-        values = ByteRanges(data, starts[same] + len(label[0]), ends).trimmed()
-        steps[msgspec.json.decode(label[1], type=str)].append(Values(records[same], values))
-        starts[same] = ends + 1
-        if misses := len(records) - len(values):
-            patience -= misses + _STEP_COST
-        patience += _MISSES_PER_MEMBER * len(values)
-        if not left.all():
-            going = np.flatnonzero(left)
-            records, at, left, starts = records[going], at[going], left[going], starts[going]
-    return {name: _merged(parts) for name, parts in steps.items()}
+        members[name] = Values(objects.records, ByteRanges(data, colons + 1, after).trimmed())
+    return members if len(members) == width else None
 
 
-def _start_with(data: bytes, starts: Offsets, label: bytes) -> Offsets | slice:
-    """Return which of the members that start at these offsets start with the label."""
-    at_every_offset = np.ndarray(len(data) - len(label) + 1, f"S{len(label)}", data, strides=1)
-    # A member too near the end to hold the label is given the end of the text, which has a brace and not a colon last.
-    found = at_every_offset[np.minimum(starts, len(at_every_offset) - 1)]
-    return slice(None) if found.tobytes() == label * len(starts) else np.flatnonzero(found == label)
+def _common_key(data: bytes, starts: Offsets, ends: Offsets) -> str | None:
+    spelling = data[starts[0] : ends[0]]
+    if (ends - starts != len(spelling)).any():
+        return None
+    at_every_offset = np.ndarray(len(data) - len(spelling) + 1, f"V{len(spelling)}", data, strides=1)
+    alike = at_every_offset[starts].tobytes() == spelling * len(starts)
+    return msgspec.json.decode(spelling, type=str) if alike else None
 
 
-def _merged(parts: list[Values]) -> Values:
-    if len(parts) == 1:
-        return parts[0]
-    columns = zip(*((records, ranges.starts, ranges.ends) for records, ranges in parts), strict=True)
-    # All three ascend through the text, so each can be sorted alone.
-    records, starts, ends = (np.sort(np.concatenate(column), kind="stable") for column in columns)
-    return Values(records, ByteRanges(parts[0].ranges.data, starts, ends))
-
-
-def _split_any(objects: Values, commas: _Commas, limits: Limits) -> dict[str, Values]:
-    data, counts = objects.ranges.data, commas.counts
-    earlier, members = np.cumsum(counts) - counts, np.arange(counts.sum())
-    at = members + np.repeat(commas.openings - earlier, counts)
-    colons = _offsets_of(b":", objects, limits)[0].take(members + np.repeat(2 * np.arange(len(counts)) + 1, counts))
-    names, numbers = _numbered(ByteRanges(data, commas.offsets.take(at) + 1, colons))
-    records, values = np.repeat(objects.records, counts), ByteRanges(data, colons + 1, commas.offsets.take(at + 1))
-    values = values.trimmed()
+def _split_any(objects: Values, structural: Offsets, counts: Offsets) -> dict[str, Values]:
+    data = objects.ranges.data
+    at = np.flatnonzero(np.frombuffer(data, np.uint8).take(structural) == ord(":"))
+    names, numbers = _numbered(ByteRanges(data, structural[at - 1] + 1, structural[at]))
+    records, values = (
+        np.repeat(objects.records, counts),
+        ByteRanges(data, structural[at] + 1, structural[at + 1]).trimmed(),
+    )
     order = np.argsort(numbers.astype(np.min_scalar_type(len(names))), kind="stable")  # Small integers sort by radix.
     groups = np.split(order, np.cumsum(np.bincount(numbers))[:-1])
     return {name: Values(records[group], values[group]) for name, group in zip(names, groups, strict=True)}

@@ -22,13 +22,10 @@ class StructuralIndex(NamedTuple):
 
 
 class Scanner:
-    """Builds the structural index of one text, which it takes in pieces that may end anywhere.
+    """Builds the structural index of one text, which it takes in pieces that may end anywhere."""
 
-    Each offset has its price, so a caller that needs only the commas or only the colons says so in `signs`.
-    """
-
-    def __init__(self, nesting: int, signs: bytes = b",:") -> None:
-        self._nesting, self._signs = nesting, signs
+    def __init__(self, nesting: int) -> None:
+        self._nesting = nesting
         self._depth, self._in_string, self._in_escape = 0, False, False
 
     def scan(self, data: bytes) -> Iterator[StructuralIndex]:
@@ -43,16 +40,8 @@ class Scanner:
         quotes = codes == ord('"')
         if self._in_escape or b"\\" in window:
             self._clear_escaped(quotes, codes == ord("\\"))
-        offsets = np.flatnonzero(self._outside_strings(quotes, self._is_structural(codes)))
+        offsets = np.flatnonzero(self._outside_strings(quotes, _is_structural(codes)))
         return offsets, codes.take(offsets, mode="clip")
-
-    def _is_structural(self, codes: Codes) -> Mask:
-        braces = codes | 32  # This turns square brackets into curly ones.
-        structural: Mask = braces == ord("{")
-        structural |= braces == ord("}")
-        for sign in self._signs:
-            structural |= codes == sign
-        return structural
 
     def _clear_escaped(self, quotes: Mask, backslashes: Mask) -> None:
         """Clear the escaped characters from both masks, so that every quote that is left opens or closes a string."""
@@ -90,6 +79,12 @@ class Scanner:
         wanted = np.repeat(depths <= 1, np.diff(brackets, prepend=0, append=len(codes)))
         wanted[brackets[closes]] = depths[:-1][closes] <= 1
         return StructuralIndex(offsets[wanted], codes[wanted], int(offsets[too_deep[0]]) if len(too_deep) else None)
+
+
+def _is_structural(codes: Codes) -> Mask:
+    braces = codes | 32  # This turns square brackets into curly ones.
+    structural: Mask = (codes == ord(",")) | (codes == ord(":")) | (braces == ord("{")) | (braces == ord("}"))
+    return structural
 
 
 def _bits(mask: Mask) -> NDArray[np.uint64]:
