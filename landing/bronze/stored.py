@@ -25,6 +25,8 @@ def read_rows(
     try:
         with store.open(key) as stream:
             file = pq.ParquetFile(stream)
+            if file.num_row_groups > 1:  # Reading ahead would keep the columns of the whole file in memory.
+                file = pq.ParquetFile(stream, metadata=file.metadata, pre_buffer=False)
             present = [name for name in names if name in file.schema_arrow.names]
             pieces = file.iter_batches(piece_rows, columns=present, use_threads=False)
             for piece in pieces if file.metadata.num_rows else [file.schema_arrow.empty_table()]:
