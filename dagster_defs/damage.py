@@ -4,8 +4,9 @@ A run compares only names and sizes, so it would never see a changed byte itself
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
 import dagster as dg
 from dagster._core.storage.asset_check_execution_record import AssetCheckExecutionRecordStatus as Status
@@ -35,11 +36,16 @@ def damage_metadata(project: Project, findings: Sequence[Finding]) -> dict[str, 
     return {_KEY: dg.MetadataValue.json({"lake": project.lake.location, "sources": found})} if found else {}
 
 
-def damage_found(instance: dg.DagsterInstance, project: Project) -> dict[str, list[str]]:
-    """Return, by source, what the last finished verification said of the files that have not changed since."""
+def last_metadata(instance: dg.DagsterInstance) -> Mapping[str, Any]:
+    """Return the metadata of the last verification that finished."""
     ended = {Status.SUCCEEDED, Status.FAILED}
     records = instance.event_log_storage.get_asset_check_execution_history(VERIFIED, limit=1, status=ended)
-    kept = getattr(records[0].evaluation, "metadata", {}).get(_KEY) if records else None
+    return getattr(records[0].evaluation, "metadata", {}) if records else {}
+
+
+def damage_found(instance: dg.DagsterInstance, project: Project) -> dict[str, list[str]]:
+    """Return, by source, what the last finished verification said of the files that have not changed since."""
+    kept = last_metadata(instance).get(_KEY)
     if kept is None or kept.value["lake"] != project.lake.location:
         return {}
     return {

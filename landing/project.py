@@ -48,9 +48,9 @@ class Project:
     returned `Outcome`; a wrong request, a bad manifest or failing storage raises a `LandingError`. If that is the
     fault of only some sources, the others are dealt with first, and the error has the `outcome`.
 
-    `scheduler` takes all copying and converting. `processes` lets many small files be shared among processes on this
-    machine, which import the main script again: it needs its `if __name__ == "__main__"`. `clock` gives the time that
-    is recorded, and that freshness and deadlines go by.
+    `scheduler` takes all copying and converting, and the reading of a deep `verify`. `processes` lets many small files
+    and a deep `verify` be shared among processes on this machine, which import the main script again: it needs its
+    `if __name__ == "__main__"`. `clock` gives the time that is recorded, and that freshness and deadlines go by.
     """
 
     def __init__(
@@ -340,11 +340,18 @@ class Project:
         command.outcome.deliveries = [d for d in command.outcome.deliveries if d.status == "accepted"]
         return command.outcome.raise_errors()
 
-    def verify(self, *, depth: "Depth" = "full", head: str | None = None) -> "Verification":
-        """Check the lake against its ledger. `head` is a digest noted earlier, which must still be in the chain."""
-        from landing.audit.verify import verify
+    def verify(self, *, depth: "Depth" = "full", head: str | None = None, since: str | None = None) -> "Verification":
+        """Check the lake against its ledger. `head` is a digest noted earlier, which must still be in the chain.
 
-        return verify(self.lake, depth, head, self._progress, self._clock)
+        `since` is such a digest too, and limits the check to what came after it. `not_checked` says what that leaves.
+        """
+        from landing.audit.crew import Crew
+        from landing.audit.verify import Verifying, verify
+
+        given = self._executor if depth == "deep" else None
+        with closing(Workers(given, may_spawn=self._processes, is_remote="://" in self.lake.location)) as workers:
+            crew = Crew(self.lake, workers, is_elsewhere=bool(given))
+            return verify(Verifying(self.lake, self._progress, self._clock, crew), depth, head, since)
 
     def trace(self, source: str | None, where: Mapping[str, str], *, as_of: datetime | None = None) -> "Trace":
         """Find each row ever delivered whose columns have these values, or those that bronze held at a time.

@@ -4,6 +4,7 @@ The checkpoint and each source's index are held against what the records add up 
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from landing import layout
@@ -25,7 +26,7 @@ class Problem:
 
 class Chain:
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self._store, self._adds_up = store, True
         self.problems: list[Problem] = []
         self.digests: list[str] = []
         """Of each record in turn; empty for a damaged one."""
@@ -45,6 +46,14 @@ class Chain:
     def raw(self) -> set[RawCopy]:
         """The raw copies that must be there. What a record deletes has no say in that."""
         return {copy for copies in self._copies.values() for copy in copies}
+
+    def start_after(self, number: int, earlier: Iterable[Record]) -> None:
+        """Take the records up to this one as they are. The files that `earlier` names have to be there too."""
+        record, digest = log.read_record(self._store, number)
+        self.digests, self._adds_up = [*[""] * (number - 1), digest], False
+        self._state.apply(record, digest)
+        for each in earlier:
+            self._note_files(each)
 
     def read(self) -> None:
         self.catch_up()
@@ -113,6 +122,8 @@ class Chain:
 
     def _add_up(self, record: Record, digest: str) -> None:
         self._state.apply(record, digest)
+        if not self._adds_up:
+            return
         if (saved := self._saved) and saved.number == record.number:
             is_true = saved == self._state if isinstance(saved, Checkpoint) else saved.head == digest
             if not is_true:

@@ -4,7 +4,7 @@ It never looks at a record's outputs, and shares no code with the index that loa
 each event that no run and no decision could have written.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from landing import layout
 from landing.audit.chain import Problem
+from landing.audit.past import Past
 from landing.ledger import Decided, DeliveryId, Judged, Landed, Ledger, Record, Replaced, Rows, TableCommitted
 from landing.ledger.records import NO_ROWS, Erased, Held, Part, Purged, Recounted, Removal
 from landing.ledger.state import Hold
@@ -67,8 +68,9 @@ class Repetition(NamedTuple):
 
 
 class Expected:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger, self._records_read = ledger, 0
+    def __init__(self, ledger: Ledger, past: Past | None = None) -> None:
+        """With a `past`, it knows only the deliveries which that recalls, and judges only the later records."""
+        self._ledger, self._records_read, self._past = ledger, 0, past
         self.deliveries: dict[DeliveryId, ExpectedDelivery] = {}
         self.tables: dict[str, Manifest] = {}
         """The bronze folders that a manifest made Delta tables, each with its table's last manifest that added rows."""
@@ -84,6 +86,32 @@ class Expected:
         self._by_identity: dict[str, tuple[int, dict[str, list[ExpectedDelivery]]]] = {}
         """For each manifest, how many of its source's deliveries have been grouped, and the groups."""
         self._by_content: dict[tuple[str, Content], list[ExpectedDelivery]] = defaultdict(list)
+        if past:
+            for _, record in sorted(past.records.items()):
+                self._recall(record, past)
+            self._records_read, self._holds, self._repetitions = past.head, {*past.holds}, []
+
+    def _recall(self, record: Record, past: Past) -> None:
+        """Take in what an earlier record says of the recalled deliveries. Whether it was right is not asked again."""
+        self._records_read = record.number - 1
+        judgements = {event.delivery: event for event in record.events if isinstance(event, Judged)}
+        for event in record.events:
+            if isinstance(event, TableCommitted):
+                added, removed = (
+                    [n for n in names if event.folder + n in past.files] for names in (event.added, event.removed)
+                )
+                self.commits[event.folder].append(replace(event, added=tuple(added), removed=tuple(removed)))
+            elif isinstance(event, Replaced) and event.delivery in past.recalled:
+                delivery, successor = self.deliveries[event.delivery], judgements.get(event.by)
+                delivery.status = "replaced"
+                if (
+                    judged := successor
+                    if successor and successor.status == "accepted"
+                    else judgements.get(event.delivery)
+                ):
+                    delivery.bronze.pop(self._ledger.manifests.get(event.source, judged.manifest).major, None)
+            elif getattr(event, "delivery", None) in past.recalled:
+                deque(self._apply(replace(record, events=(event,))), 0)
 
     @property
     def repetitions(self) -> list[Repetition]:
@@ -96,7 +124,7 @@ class Expected:
 
     def catch_up(self) -> None:
         """Take in the records that the ledger has and this has not seen."""
-        while self._records_read < self._ledger.number:
+        while self._records_read < (self._past.last if self._past else self._ledger.number):
             record = self._ledger.record(self._records_read + 1)
             self.problems += (Problem(layout.record_key(record.number), fault) for fault in self._apply(record))
             self._records_read = record.number

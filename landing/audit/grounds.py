@@ -8,7 +8,8 @@ from landing.audit.expected import Repetition, parts_of
 from landing.audit.plain.record import Raw, Unreadable
 from landing.audit.plain.verdicts import Judge, files_of
 from landing.bronze.eras import in_its_era
-from landing.ledger import Judged, Landed, Ledger, Part
+from landing.ledger import Delivery, Judged, Landed, Ledger, Part
+from landing.ledger.state import Control
 from landing.manifest import Manifest
 from landing.raw.control_check import controls_of
 from landing.raw.prefixes import starts_with
@@ -55,12 +56,16 @@ def _starts_with(longer: Iterator[object], shorter: Iterator[object]) -> bool:
     return True
 
 
-def control_fault(ledger: Ledger, judged: Judged, manifest: Manifest) -> str:
-    """Return how the control files that an acceptance had seen contradict the file's size or digest, if they do."""
+def controls_seen(ledger: Ledger, judged: Judged, manifest: Manifest) -> tuple[Delivery, Sequence[Control]] | None:
+    """Return a delivery with the control files that its acceptance had seen, or None if they had no say."""
     if not (manifest.control or manifest.part_count) or judged.overruled_by:
-        return ""
+        return None
     index = ledger.source(judged.source)
     delivery = index.delivery(judged.delivery)
-    seen = controls_of(delivery, index, manifest)[: judged.controls_seen]
-    found = control_check(ledger.store, manifest).check(delivery, seen, judged.loaded_at)
+    return delivery, controls_of(delivery, index, manifest)[: judged.controls_seen]
+
+
+def control_fault(lake: Store, manifest: Manifest, judged: Judged, delivery: Delivery, seen: Sequence[Control]) -> str:
+    """Return how these control files contradict the file's size or digest, if they do."""
+    found = control_check(lake, manifest).check(delivery, [*seen], judged.loaded_at)
     return found.fault if found else ""

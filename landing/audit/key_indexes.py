@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
+from datetime import datetime
 from itertools import islice, takewhile
 
 import msgspec
@@ -16,20 +17,22 @@ from landing.errors import ManifestError, StorageError
 from landing.facts.soft.batch import key_names
 from landing.facts.soft.sql import Database, SqlFailed
 from landing.ledger import Ledger
+from landing.storage import Store
 
 
-def key_index_problems(ledger: Ledger, digests: Sequence[str]) -> Iterator[Problem]:
+def key_index_problems(store: Store, digests: Sequence[str], source: str) -> list[Problem]:
     """`digests` are those of the records. A segment that a run would not use, or cannot read, misleads nobody."""
     numbers = {digest[:16]: number for number, digest in enumerate(digests, 1)}
-    for source in ledger.sources:
-        for entry in [*ledger.store.list(layout.key_indexes_folder(source))]:
-            if (segment := parse_segment(entry.key)) and segment.end in numbers:
-                # A run at work may have replaced a bronze file that the segment is compared with.
-                start = numbers.get(segment.start, 0)
-                while not (is_true := _is_true(ledger, source, segment, start)) and ledger.catch_up():
-                    pass
-                if not is_true:
-                    yield Problem(segment.key, "is not what bronze holds. Delete it")
+    ledger, found = Ledger(store, datetime.now), []
+    for entry in [*store.list(layout.key_indexes_folder(source))] if source in ledger.sources else ():
+        if (segment := parse_segment(entry.key)) and segment.end in numbers:
+            # A run at work may have replaced a bronze file that the segment is compared with.
+            start = numbers.get(segment.start, 0)
+            while not (is_true := _is_true(ledger, source, segment, start)) and ledger.catch_up():
+                pass
+            if not is_true:
+                found.append(Problem(segment.key, "is not what bronze holds. Delete it"))
+    return found
 
 
 def _is_true(ledger: Ledger, source: str, segment: Segment, after_record: int) -> bool:

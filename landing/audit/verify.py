@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from contextlib import contextmanager, suppress
+from copy import deepcopy
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from functools import cache, partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from landing import layout
 from landing.audit.chain import Chain, Problem
 from landing.audit.changes import Change, changes_since
+from landing.audit.crew import Crew
+from landing.audit.past import Past, number_of
+from landing.bronze.intact import bronze_damage
 from landing.errors import StorageError, UsageError
 from landing.ledger import Damaged, Ledger, RawCopy
 from landing.ledger.deletions import read_deletions
@@ -22,7 +26,19 @@ from landing.storage import Content, Missing, Store, Unavailable, digest, read, 
 
 Depth = Literal["quick", "full", "deep"]
 
+T = TypeVar("T")
+
+NOT_CHECKED_SINCE = (
+    "the records up to that head, and the files and rows of the deliveries that no later record touches",
+    "whether raw, quarantine or exceptions has a file that no record names",
+    "whether a later delivery doubles an earlier one of another name and other bytes",
+    f"the indexes under {layout.META}, which were trusted to name the earlier records, files and legal holds",
+)
+_NO_SUCH_HEAD = Problem(
+    layout.LEDGER, "has no record with the given head: the lake was rolled back or rewritten, or is another lake"
+)
 _THREADS = 8
+_KEYS_IN_A_PARCEL = 200
 
 
 @dataclass
@@ -41,6 +57,11 @@ class Verification:
     """What is worth knowing, and is not damage."""
     changed: list[Change] = field(default_factory=list)
     """The deliveries that records after the given head speak of."""
+    since: str = ""
+    """The head after which the check began, if it was not of the whole lake. `records` counts those after it."""
+    records_before: int = 0
+    not_checked: list[str] = field(default_factory=list)
+    """What a check since a head has left out, and `ok` says nothing of."""
 
     @property
     def ok(self) -> bool:
@@ -50,10 +71,18 @@ class Verification:
         return {"ok": self.ok, **asdict(self)}
 
 
-def verify(
-    store: Store, depth: Depth, head: str | None, progress: Progress, clock: Callable[[], datetime]
-) -> Verification:
-    wanted, found = None if head is None else parse_head(head), Verification(depth)
+class Verifying(NamedTuple):
+    """What a verification works with."""
+
+    store: Store
+    progress: Progress
+    clock: Callable[[], datetime]
+    crew: Crew
+
+
+def verify(tools: Verifying, depth: Depth, head: str | None, since: str | None) -> Verification:
+    wanted, noted = (None if text is None else parse_head(text) for text in (head, since))
+    store, found = tools.store, Verification(depth, since=noted or "")
     try:
         with suppress(Missing):
             require_no_lost_ledger(store)
@@ -62,39 +91,98 @@ def verify(
     except Damaged as error:
         found.problems.append(Problem(error.key, error.cause))
     try:
-        chain = _Verifier(store, found, progress).check()
-        if depth != "quick" and found.ok and not found.pending and any(store.names(layout.KEY_INDEXES)):
-            from landing.audit.key_indexes import key_index_problems
-
-            found.problems += key_index_problems(Ledger(store, clock), chain.digests)
-        if depth == "deep" and found.ok:
-            from landing.audit.deep import compare_lake
-
-            ledger = Ledger(store, clock)
-            found.rows_compared = compare_lake(ledger, found.pending, found.problems, found.notes, progress)
+        if noted:
+            found, number = _verify_since(tools, found, [wanted or noted, noted])
+        else:
+            chain = _verify_all(tools, found)
+            number = chain.digests.index(wanted) + 1 if wanted in chain.digests and chain.is_whole else 0
+            found.problems += [_NO_SUCH_HEAD] if wanted and wanted not in chain.digests else []
     finally:
-        progress.end()
-    if wanted and wanted not in chain.digests:
-        message = "has no record with the given head: the lake was rolled back or rewritten, or is another lake"
-        found.problems.append(Problem(layout.LEDGER, message))
-    elif wanted and chain.is_whole:
-        found.changed = changes_since(store, chain.digests.index(wanted) + 1, len(chain.digests))
+        tools.progress.end()
+    if number:
+        found.changed = changes_since(store, number, found.records + found.records_before)
     found.problems = sorted({Problem(as_text(problem.path), problem.message) for problem in found.problems})
     return found
 
 
+def _verify_all(tools: Verifying, found: Verification) -> Chain:
+    chain = _Verifier(tools, found, Chain(tools.store)).check()
+    if (
+        found.depth != "quick"
+        and found.ok
+        and not found.pending
+        and (sources := [*tools.store.names(layout.KEY_INDEXES)])
+    ):
+        from landing.audit.key_indexes import key_index_problems
+
+        work = partial(key_index_problems, tools.store, chain.digests)
+        found.problems += (problem for _, each in tools.crew.spread(work, sources) for problem in each)
+    _compare(tools, found)
+    return chain
+
+
+def _verify_since(tools: Verifying, begun: Verification, heads: list[str]) -> tuple[Verification, int]:
+    """Check what came after the earlier of two heads. Also return the first one's number, if the chain is whole."""
+    store, numbers = tools.store, [*map(cache(partial(number_of, tools.store)), heads)]
+    if not (start := min(numbers)):
+        return replace(begun, problems=[*begun.problems, _NO_SUCH_HEAD], not_checked=["anything else"]), 0
+    while True:
+        found, chain, past = deepcopy(begun), Chain(store), None
+        found.since, found.records_before, found.not_checked = heads[numbers.index(start)], start, [*NOT_CHECKED_SINCE]
+        with _noting_damage(found):
+            past = Past(ledger := Ledger(store, tools.clock), start)
+        chain.start_after(start, past.of_touched() if past else ())
+        _Verifier(tools, found, chain).check()
+        if found.ok or not past or past.last >= len(chain.digests):  # Or a command at work may be the cause.
+            break
+    with _noting_damage(found):
+        _compare(tools, found)
+        for source in ledger.sources if found.ok else ():
+            if damage := bronze_damage(ledger, source):
+                found.problems.append(
+                    Problem(layout.bronze_root(source), f"is damaged: {' '.join(damage)}".rstrip("."))
+                )
+    return found, numbers[0] if chain.is_whole else 0
+
+
+@contextmanager
+def _noting_damage(found: Verification) -> Iterator[None]:
+    """The whole check reads every record first. One since a head may come upon the damage at any step."""
+    try:
+        yield
+    except Damaged as error:
+        found.problems.append(Problem(error.key, error.cause))
+    except LookupError:
+        cause = "has records that do not fit those which the index names. Verify the whole lake"
+        found.problems.append(Problem(layout.LEDGER, cause))
+
+
+def _compare(tools: Verifying, found: Verification) -> None:
+    if found.depth == "deep" and found.ok:
+        from landing.audit.deep import Deep
+
+        deep = Deep(Ledger(tools.store, tools.clock), tools.crew, tools.progress, found.records_before).compare()
+        found.rows_compared, found.problems = deep.rows_compared, deep.problems
+        found.notes += deep.notes
+        found.pending += sorted(deep.pending - {*found.pending})
+
+
 class _Verifier:
-    def __init__(self, store: Store, found: Verification, progress: Progress) -> None:
-        self._store, self._found, self._progress = store, found, progress
-        self._chain = Chain(store)
+    def __init__(self, tools: Verifying, found: Verification, chain: Chain) -> None:
+        self._tools, self._store, self._found, self._progress = tools, tools.store, found, tools.progress
+        self._chain, self._digested = chain, dict[str, Content]()
         # Listed before the ledger is read, so that a run at work cannot add a file that the records seem not to know.
-        folders = (*layout.RETAINED, *layout.PUBLISHED)
-        self._sizes = {entry.key: entry.size_bytes for folder in folders for entry in store.list(folder)}
+        folders = () if found.since else (*layout.RETAINED, *layout.PUBLISHED)
+        self._sizes = {entry.key: entry.size_bytes for folder in folders for entry in self._store.list(folder)}
 
     def check(self) -> Chain:
         chain, found = self._chain, self._found
         chain.read()
-        self._progress.begin("Verifying", sum(self._sizes.values()))
+        sizes = {raw.path: raw.content.size_bytes for raw in chain.raw}
+        sizes |= {key: outputs[-1].file.content.size_bytes for key, outputs in chain.outputs.items()}
+        self._progress.begin("Verifying", sum(sizes.values()))
+        if self._tools.crew.is_elsewhere:
+            self._digest_on_workers(sizes)
         with ThreadPoolExecutor(_THREADS) as pool:
             damaged_raw = [*filter(None, pool.map(self._check_raw, chain.raw))]
             suspects = [*filter(None, pool.map(self._check_published, [*chain.outputs]))]
@@ -112,9 +200,21 @@ class _Verifier:
                 if key.startswith(layout.PUBLISHED)
             ]
             found.leftovers = sorted(as_text(key) for key in unrecorded if key.startswith(layout.RAW))
-        found.head, found.records = chain.digests[-1] if chain.digests else "", len(chain.digests)
+        found.head, found.records = (
+            chain.digests[-1] if chain.digests else "",
+            len(chain.digests) - found.records_before,
+        )
         found.files, found.pending = len(raw_paths) + len(chain.outputs), sorted(set(found.pending))
         return chain
+
+    def _digest_on_workers(self, sizes: dict[str, int]) -> None:
+        """A file that a worker cannot read is tried again here, so that its trouble is not taken for damage."""
+        keys, crew = sorted(sizes, key=lambda key: -sizes[key]), self._tools.crew
+        count = min(len(keys), max(8 * crew.workers.cores, len(keys) // _KEYS_IN_A_PARCEL))
+        parcels = [keys[start::count] for start in range(count)]
+        for at, contents in crew.spread(partial(_digests, self._store), parcels):
+            self._digested.update(contents)
+            self._progress.advance(sum(sizes[key] for key in parcels[at]))
 
     def _check_raw(self, raw: RawCopy) -> Problem | None:
         if not (fault := self._fault(raw.path, [raw.content])):
@@ -126,7 +226,7 @@ class _Verifier:
     def _check_deleted(self) -> Iterator[Problem]:
         """A file that was to be deleted is still to go, is locked, or has come back, as from a backup."""
         progress = cache(partial(read_deletions, self._store))
-        for key in sorted(self._chain.deleted.keys() & self._sizes.keys()):
+        for key in sorted(key for key in self._chain.deleted if self._found.since or key in self._sizes):
             deletions = progress(source := layout.source_of(key))
             if key in deletions.locked:
                 self._found.notes += deletions.locked[key]
@@ -140,9 +240,13 @@ class _Verifier:
         """Object Lock keeps old versions, but does not stop a delete marker or a second version from hiding them."""
         message = "was deleted or written again in the bucket. Its first version is the true one: remove the later ones"
         named = {problem.path for problem in self._found.problems} | self._chain.deleted.keys()
+        own = {raw.path for raw in self._chain.raw}
         for folder in layout.RETAINED:
             try:
-                yield from (Problem(key, message) for key in self._store.rewritten(folder) if key not in named)
+                for key in self._store.rewritten(folder):
+                    # Since a head, it is not known which of the earlier raw copies were purged.
+                    if key not in named and (not self._found.since or folder == layout.LEDGER or key in own):
+                        yield Problem(key, message)
             except Unavailable:
                 raise
             except StorageError as error:
@@ -162,19 +266,13 @@ class _Verifier:
 
     def _fault(self, key: str, contents: list[Content], version_id: str | None = None) -> str:
         """Return what is wrong with a file, or nothing if it has one of these contents."""
-        try:
-            if self._found.depth == "quick" and version_id is None:
-                return self._size_fault(key, [content.size_bytes for content in contents])
-            with self._store.open(key, version_id=version_id) as stream:
-                content = digest(stream)
-        except Missing:
-            return "is missing"
-        except Unavailable:
-            raise
-        except StorageError as error:
-            return f"cannot be checked ({str(error).rstrip('.')})"
-        self._progress.advance(content.size_bytes)
-        return "" if content in contents else "has been changed"
+        if self._found.depth == "quick" and version_id is None:
+            return _or_its_fault(partial(self._size_fault, key, [content.size_bytes for content in contents]))
+        content: Content | str | None = None if version_id else self._digested.pop(key, None)
+        if content is None:
+            content = _or_its_fault(partial(_digest, self._store, key, version_id))
+            self._progress.advance(0 if isinstance(content, str) else content.size_bytes)
+        return content if isinstance(content, str) else "" if content in contents else "has been changed"
 
     def _size_fault(self, key: str, sizes: list[int]) -> str:
         if self._sizes.get(key) in sizes:
@@ -184,7 +282,7 @@ class _Verifier:
 
     def _check_ledger_folder(self) -> Iterator[Problem]:
         """A stored manifest is named by its digest, so it can be checked even when no record names it."""
-        records = set(map(layout.record_key, range(1, len(self._chain.digests) + 1)))
+        records = set(map(layout.record_key, range(self._found.records_before + 1, len(self._chain.digests) + 1)))
         for key in {key for key in self._sizes if key.startswith(layout.LEDGER)} - records | self._chain.manifests:
             if not (named := layout.manifest_digest(key)):
                 yield Problem(key, "is no part of a ledger")
@@ -192,3 +290,24 @@ class _Verifier:
                 yield Problem(key, "is missing")
             elif sha256(read(self._store, key)) != named:
                 yield Problem(key, "has been changed")
+
+
+def _digests(store: Store, keys: list[str]) -> dict[str, Content]:
+    found = {key: _or_its_fault(partial(_digest, store, key, None)) for key in keys}
+    return {key: content for key, content in found.items() if isinstance(content, Content)}
+
+
+def _digest(store: Store, key: str, version_id: str | None) -> Content:
+    with store.open(key, version_id=version_id) as stream:
+        return digest(stream)
+
+
+def _or_its_fault(look: Callable[[], T]) -> T | str:
+    try:
+        return look()
+    except Missing:
+        return "is missing"
+    except Unavailable:
+        raise
+    except StorageError as error:
+        return f"cannot be checked ({str(error).rstrip('.')})"

@@ -198,9 +198,11 @@ def rebuild(project: "Project", sources: tuple[str, ...], as_json: bool) -> None
 @click.option("--quick", is_flag=True, help="Check only the chain and the files' sizes.")
 @click.option("--deep", is_flag=True, help="Also read raw again with a second reader, and compare every cell.")
 @click.option("--head", metavar="DIGEST", help="A head digest noted earlier, which must still be in the chain.")
+@click.option("--since", metavar="DIGEST", help="Check only what came after this head, and say what was left out.")
+@scheduler_option
 @with_project("lake")
 @json_option
-def verify(project: "Project", quick: bool, deep: bool, head: str | None, as_json: bool) -> None:
+def verify(project: "Project", quick: bool, deep: bool, head: str | None, since: str | None, as_json: bool) -> None:
     """Prove that no byte of raw, bronze or the ledger has changed.
 
     Prints the ledger's head digest. Keep that elsewhere: only against it can a rollback be seen.
@@ -208,12 +210,15 @@ def verify(project: "Project", quick: bool, deep: bool, head: str | None, as_jso
     \b
     Example:
       landing verify --deep
+      landing verify --deep --since "$(cat head.txt)"
     """
     from landing.cli.proof import print_verification
 
     if quick and deep:
         raise click.UsageError("Choose --quick or --deep.")
-    found = project.verify(depth="quick" if quick else "deep" if deep else "full", head=head)
+    if click.get_current_context().params["scheduler"] and not deep:
+        raise click.UsageError("--scheduler shares out the work of --deep. Add that, or leave it off.")
+    found = project.verify(depth="quick" if quick else "deep" if deep else "full", head=head, since=since)
     print_json(found.to_json()) if as_json else print_verification(found)
     sys.exit(not found.ok)
 

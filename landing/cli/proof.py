@@ -28,15 +28,23 @@ def print_verification(found: "Verification") -> None:
     if (more := len(found.changed) - _CHANGES_SHOWN) > 0:
         say(f"… and {count(more, 'more delivery', 'more deliveries')}. --json lists them all.")
     files = f"the {'sizes' if found.depth == 'quick' else 'bytes'} of {count(found.files, 'file')}"
-    say(f"Checked the chain of {count(found.records, 'record')} and {files}.")
+    records = count(found.records, "record")
+    if not found.since:
+        say(f"Checked the chain of {records} and {files}.")
+    elif found.records_before:
+        say(f"Checked the chain of {records} after {found.since}, and {files}.")
     if found.rows_compared:
         say(f"Compared every cell of {count(found.rows_compared, 'row')} in bronze with raw.")
     elif found.depth == "deep" and not found.ok:
         say("No cell was compared: the problems above come first.")
-    say(f"Head: {found.head or 'none'}")
+    for left_out in found.not_checked:
+        say(f"Not checked: {left_out}.", fg="yellow")
+    if found.head or not found.since:
+        say(f"Head: {found.head or 'none'}")
+    intact = "What came after that head is intact." if found.since else "Intact."
     remedy = "Unless its line says otherwise, restore each file from a backup, and verify again."
     say(
-        "Intact." if found.ok else f"{count(len(found.problems), 'problem')}. {remedy}",
+        intact if found.ok else f"{count(len(found.problems), 'problem')}. {remedy}",
         bold=True,
         fg="green" if found.ok else "red",
     )

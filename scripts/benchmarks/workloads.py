@@ -15,6 +15,7 @@ from benchmarks.formats import fixed, pgp, xml
 from benchmarks.growth import Shop, command_in, race_loads
 from benchmarks.servers import kafka, postgres, sftp
 from benchmarks.timing import LANDING, Contender, race
+from benchmarks.verifying import nightly, verify
 from landing.report import FORMS
 
 _CONSTRAINTS: dict[str, dict[str, Any]] = {
@@ -214,6 +215,8 @@ WORKLOADS: dict[str, Callable[[Bench], None]] = {
         idle,
         history,
         neighbours,
+        verify,
+        nightly,
         report,
         erasure,
         limits,

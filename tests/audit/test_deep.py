@@ -8,13 +8,15 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
-from landing.audit import deep, grounds
+from landing.audit import claims, deep, grounds
+from landing.audit.crew import Crew
 from landing.audit.plain.compare import Comparison
 from landing.bronze import table_writer
 from landing.bronze.lineage import Lineage
 from landing.bronze.validate import RowValidator
 from landing.ledger import Ledger
 from landing.ledger.publisher import Publisher
+from landing.pipeline.workers import Workers
 from landing.progress import NoProgress
 from landing.storage import LocalStore
 from tests.audit.plain.agreement import agreed_rows, differences, misread
@@ -177,7 +179,7 @@ def test_load_columns_must_be_the_ledgers(site, monkeypatch):
 def test_the_cap_on_problems_shows(site, load_wrongly):
     load_wrongly(lambda t: t.set_column(0, "v", pa.array([0] * 50)), data="v\n" + "1\n" * 50, columns=[col("v", "int")])
     found = differences(site)
-    assert (len(found), found[-1]) == (deep.MOST_PROBLEMS + 1, "more differences from raw are not listed: 30")
+    assert (len(found), found[-1]) == (claims.MOST_PROBLEMS + 1, "more differences from raw are not listed: 30")
 
 
 def test_the_command_fails_and_names_the_place(site, load_wrongly):
@@ -248,9 +250,10 @@ def test_a_file_that_is_recorded_meanwhile_is_pending(site, monkeypatch):
     site.put(DATA.replace("3,c", "5,c"))
     monkeypatch.setattr(Publisher, "publish", lambda self: self.pending.clear())
     site.run()
-    pending, problems = [], []
-    assert deep.compare_lake(Ledger(LocalStore(site.lake), datetime.now), pending, problems, [], NoProgress()) == 0
-    assert (pending, problems) == ([str(site.files("bronze")[0].relative_to(site.lake))], [])
+    crew = Crew(site.project.lake, Workers(None, may_spawn=False, is_remote=False), is_elsewhere=False)
+    found = deep.Deep(Ledger(LocalStore(site.lake), datetime.now), crew, NoProgress()).compare()
+    assert (found.rows_compared, found.problems) == (0, [])
+    assert found.pending == {str(site.files("bronze")[0].relative_to(site.lake))}
 
 
 def test_no_raw_copy_stays_open_until_a_collection(site, monkeypatch):

@@ -221,6 +221,8 @@ def test_a_forged_record_passes_the_seals_and_fails_the_deep_check(site, bronze,
     found = site.project.verify(depth="deep", head=forger.head)
     assert any(expected in problem.message for problem in found.problems), found.problems
     assert found.changed
+    since = site.project.verify(depth="deep", since=forger.head)
+    assert (since.problems, since.changed) == (found.problems, found.changed)
 
 
 def test_what_changed_since_a_head_is_named_with_older_deliveries_first(site):

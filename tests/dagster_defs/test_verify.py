@@ -1,5 +1,6 @@
 import dagster as dg
 
+from dagster_defs.definitions import build_definitions
 from tests.dagster_defs.daemon import REPORT
 from tests.dagster_defs.runs import checks, findings, materialized, troubles
 from tests.manifests import col
@@ -55,3 +56,26 @@ def test_a_changed_byte_blocks_its_own_source_until_it_is_rebuilt(site, daemon):
     assert daemon.job("landing_rebuild", {"source": "feed"}).success
     assert daemon.feed() == {}
     assert materialized(daemon.results["feed"])["bronze/feed"].metadata["dagster/row_count"].value == 1
+
+
+def test_a_deep_check_compares_only_new_cells_but_every_byte(site, daemon, monkeypatch):
+    daemon.repository = build_definitions(daemon.project, verify_depth="deep").get_repository_def()
+    results, verify = [], type(site.project).verify
+    monkeypatch.setattr("landing.Project.verify", lambda *a, **k: results.append(verify(*a, **k)) or results[-1])
+
+    def night():
+        return verified(daemon).passed, results[-1].rows_compared
+
+    site.put("id,name\n1,Ann\n2,Bo\n")
+    site.run()
+    (old,) = site.files("bronze")
+    assert night() == (True, 2)
+    site.put("id,name\n3,Cy\n", "b.csv")
+    site.run()
+    assert night() == (True, 1)
+    changed = b"X" + old.read_bytes()[1:]
+    old.unlink()
+    old.write_bytes(changed)
+    assert night() == (False, 0)
+    site.project.rebuild()
+    assert night() == (True, 3)

@@ -55,6 +55,12 @@ class Constraints:
             return "pattern"
         return None
 
+    def broken_by_each(self, values: list[Any]) -> list[bool]:
+        """Return whether each of many distinct values breaks a constraint."""
+        if self._column.pattern:
+            self.match_ahead(value for value in values if value is not None)
+        return [*map(bool, map(self.broken_by, values))]
+
     def match_ahead(self, texts: Iterable[str]) -> None:
         """Match the texts that come next against `pattern` in one call. Each call compiles the pattern again."""
         distinct = [*{*texts}]

@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice, pairwise, tee
 from typing import NamedTuple
 
@@ -20,34 +20,66 @@ _OPENS_IN_A_WORD = re.compile(r"[^\n]*\S\n\S[^\n]*", re.ASCII)
 
 def records(raw: Raw) -> Iterator[Record]:
     """Yield the file's records, numbered by the lines on which they start."""
-    form = raw.manifest.format
-    varies = is_varying(raw.whole if raw.whole and raw.manifest.match else raw.manifest)
-    if varies or raw.manifest.match:
-        yield from varying_records(raw) if varies else _of_one_type(raw)
-        return
-    if form.header:
-        above, delimiter, names = _find_header(raw)
+    if has_one_type(raw):
+        reader = Reader(raw)
+        yield from reader.records(reader.above)
     else:
-        above, delimiter, names = lines_above(raw), form.delimiter or ",", [c.name for c in raw.manifest.file_columns]
-    header, body = Header(names, raw.manifest), Body(raw, above, delimiter)
-    repeats = Repeats(names, raw.manifest) if form.header else None
-    may_end_in_a_total = not {"footer_rows", "trailer"} & form.model_fields_set
-    for first, last, text, cells in _Splitter(iter(body), delimiter, raw):
+        yield from varying_records(raw) if _varies(raw) else _of_one_table(raw)
+
+
+def has_one_type(raw: Raw) -> bool:
+    """Return whether all of the file's records are of one table, and have its number of cells."""
+    return not (raw.manifest.match or _varies(raw))
+
+
+def _varies(raw: Raw) -> bool:
+    return is_varying(raw.whole if raw.whole and raw.manifest.match else raw.manifest)
+
+
+class Reader:
+    """Reads a file of one type of record. It can be given the lines a few at a time, in order.
+
+    `seam` is a line from which another reader goes on. That one knows nothing of a quote left open above it.
+    """
+
+    def __init__(self, raw: Raw, seam: int | None = None) -> None:
+        self._raw, form = raw, raw.manifest.format
+        if form.header:
+            self.above, self.delimiter, names = _find_header(raw)
+        else:
+            self.above, self.delimiter = lines_above(raw), form.delimiter or ","
+            names = [column.name for column in raw.manifest.file_columns]
+        self.header, self.repeats = Header(names, raw.manifest), Repeats(names, raw.manifest) if form.header else None
+        self._may_end_in_a_total = not {"footer_rows", "trailer"} & form.model_fields_set
+        self._splitter = _Splitter(iter(()), self.delimiter, raw, seam=seam)
+
+    def records(self, after: int, read: Callable[[], Iterator[Line]] | None = None) -> Iterator[Record]:
+        """Yield all records after this line."""
+        body = Body(self._raw, after, self.delimiter, read)
+        return filter(None, (self._record(split, body) for split in self._splitter.over(iter(body))))
+
+    def first_record(self, source: Iterator[Line]) -> tuple[Record | None, int]:
+        """Return the first record of lines that are not the body's last, or None for a blank one, and its last line."""
+        split = next(self._splitter.over(source))
+        return self._record(split, None), split.last_line
+
+    def _record(self, split: "_Split", body: Body | None) -> Record | None:
+        (first, last, text, cells), header, repeats = split, self.header, self.repeats
         is_the_only_cell = header.width == 1 and cells is not None and len(cells) == 1
-        if not is_the_only_cell and is_blank(text, delimiter):
-            continue
+        if not is_the_only_cell and is_blank(text, self.delimiter):
+            return None
         record = header.record(first, text, cells)
         if cells is None or record.cells is None:
-            yield record
-        elif may_end_in_a_total and is_total([cells[at] for at in header.named]) and not body.reaches(last + 1):
-            yield Record(first, text, None)
-        elif repeats and repeats.could_be_the_header(cells):
-            yield Record(first, text, None) if repeats.is_the_header(cells) else record._replace(is_undecided=True)
-        else:
-            yield record
+            return record
+        may_be_a_total = self._may_end_in_a_total and is_total([cells[at] for at in header.named])
+        if may_be_a_total and body and not body.reaches(last + 1):
+            return Record(first, text, None)
+        if repeats and repeats.could_be_the_header(cells):
+            return Record(first, text, None) if repeats.is_the_header(cells) else record._replace(is_undecided=True)
+        return record
 
 
-def _of_one_type(raw: Raw) -> Iterator[Record]:
+def _of_one_table(raw: Raw) -> Iterator[Record]:
     """Yield one table's records, from a file of several types."""
     form, types = raw.manifest.format, RecordTypes(raw)
     delimiter, header = form.delimiter or ",", Header([c.name for c in raw.manifest.file_columns], raw.manifest)
@@ -106,7 +138,9 @@ class _Stretch(NamedTuple):
 class _Splitter:
     """Joins lines into records, and splits each into cells."""
 
-    def __init__(self, source: Iterator[Line], delimiter: str, raw: Raw, *, is_header: bool = False) -> None:
+    def __init__(
+        self, source: Iterator[Line], delimiter: str, raw: Raw, *, is_header: bool = False, seam: int | None = None
+    ) -> None:
         form = raw.manifest.format
         self._source, self._delimiter, self._quote = source, delimiter, form.quote
         self._is_header, self._is_from_format_1 = is_header, raw.is_from_format_1
@@ -119,7 +153,12 @@ class _Splitter:
         self._null_mark = f"{escape}N" if escape and form.null_mark == "missing" and not is_header else None
         self._tokens = re.compile(f"({'|'.join(map(re.escape, [*self._escaped, *marks]))})").split
         self._read_ahead: deque[_Stretch] = deque()
-        self._given_up_at = 0
+        self._given_up_at, self._seam = 0, seam or 0
+
+    def over(self, source: Iterator[Line]) -> Iterator[_Split]:
+        """Go on with these lines, of which the first starts a record."""
+        self._source, self._read_ahead = source, deque()
+        return iter(self)
 
     def __iter__(self) -> Iterator[_Split]:
         while first := self._next():
@@ -151,6 +190,8 @@ class _Splitter:
         shapes: list[str] = []
         cells = self._cells(self._tokens_from(taken), shapes)
         if cells is None:  # Broken quoting costs only its first line.
+            if first.first_line < self._seam < taken[-1].first_line:
+                raise Unreadable(f"a quote is open across line {self._seam}")
             self._given_up_at = max(self._given_up_at, taken[-1].first_line)
             self._read_ahead.extendleft(reversed(taken[1:]))
             del taken[1:]

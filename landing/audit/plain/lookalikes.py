@@ -26,22 +26,26 @@ class Repeats:
 
     def __init__(self, header: Sequence[str], manifest: Manifest) -> None:
         self._header, self._names = [name.strip() for name in header], Names(manifest)
-        self._count = self._names.count_as_header(header)
+        self.count = self._names.count_as_header(header)
+        """How many of a record's cells have to be names."""
         self._padding = " \t\r\n\xa0\ufeff" + (manifest.format.quote or "")
         spellings = (name for column in manifest.file_columns for name in (column.name, *column.aliases))
         self._words = {_lowered(name) for name in (*header, *spellings)}
+
+    def is_a_name(self, cell: str | None) -> bool:
+        return bool(self._names.wrapped_owner(cell or ""))
 
     def could_be_the_header(self, cells: Cells) -> bool:
         """Return whether the cells name as many columns as the header does."""
         names = [cell or "" for cell in cells]
         if names[0].startswith("\ufeff"):  # Where files were joined, a BOM hides the quote that opens the first name.
             names[0] = names[0].strip(self._padding)
-        if self._count == 1:  # One name alone could well be a value, so it must be spelled the same.
+        if self.count == 1:  # One name alone could well be a value, so it must be spelled the same.
             return [*map(str.strip, names)] == self._header
         # A short cut: the cells before these are too few to name all the columns.
-        if not any(map(self._names.wrapped_owner, names[self._count - 1 :])):
+        if not any(map(self._names.wrapped_owner, names[self.count - 1 :])):
             return False
-        return self._names.count_as_header(names) >= self._count
+        return self._names.count_as_header(names) >= self.count
 
     def is_the_header(self, cells: Cells) -> bool:
         """Return whether cells that could be the header surely are: each is a name that it or the manifest has."""

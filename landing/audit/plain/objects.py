@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NoReturn
 
 from landing.audit.plain.connect import Described, event_schemas
@@ -63,9 +63,17 @@ class Objects:
         except ValueError:
             return Record(line, text, None)
         record = Record(line, text, cells, [(name, cell) for name, cell in extras.items() if cell is not None])
-        if cells and ("payload",) in self._parents and (schema := _members(value).get("schema")):
+        if cells and ("payload",) in self._parents and (schema := members_of(value).get("schema")):
             return Described(self._manifest, event_schemas(decode_at(schema)[0], self._manifest)).as_meant(record)
         return record
+
+    def route_into(self, at: Route, key: str) -> Route | None:
+        """Return the route into a key's object, if a column's `path` leads there."""
+        return route if (route := (*at, fold(key))) in self._parents else None
+
+    def may_describe_itself(self, keys: Container[str]) -> bool:
+        """Return whether an object with these keys may have a schema that changes what its values mean."""
+        return ("payload",) in self._parents and "schema" in keys
 
     def _compared(self, key: str) -> str:
         """Return a key in the form in which it is compared. Letter case counts only where it tells columns apart."""
@@ -74,13 +82,13 @@ class Objects:
     def _enter(self, text: str, at: Route, cells: Cells, extras: Cells | None) -> None:
         """Add an object's values to `cells`, and those that no column reads to `extras`, unless that is None."""
         entered = set()
-        for key, value in _members(text).items():
+        for key, value in members_of(text).items():
             route = (*at, fold(key))
             columns = self._columns.get((*at, self._compared(key)), ())
             for column in columns:
                 if column.name in cells:
                     raise ValueError("two keys for one column")
-                cells[column.name] = _cell(value, column.kind)
+                cells[column.name] = cell_of(value, column.kind)
             if route in self._parents:
                 if route in entered:
                     raise ValueError("two keys for one parent")
@@ -92,10 +100,10 @@ class Objects:
                 name = ".".join([*(self._parents[at[: n + 1]] for n in range(len(at))), key])
                 if name in extras:
                     raise ValueError("two keys for one name in `_original`")
-                extras[name] = _cell(value, "string")
+                extras[name] = cell_of(value, "string")
 
 
-def _members(text: str) -> dict[str, str]:
+def members_of(text: str) -> dict[str, str]:
     """Return each key of a valid JSON object with its value as it was written."""
     if not text.startswith("{"):
         raise ValueError("not an object")
@@ -115,10 +123,11 @@ def _pieces(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _is_tombstone(value: str) -> bool:
-    return value == "null" or _members(value) == {"schema": "null", "payload": "null"}
+    return value == "null" or members_of(value) == {"schema": "null", "payload": "null"}
 
 
-def _cell(value: str, kind: str) -> str | None:
+def cell_of(value: str, kind: str) -> str | None:
+    """Return the cell that a value, as it was written, gives to a column of this kind."""
     if value == "null":
         return None
     if kind == "json":

@@ -98,24 +98,24 @@ class Header:
         self._names, self._is_in_the_file = Names(manifest), manifest.format.header
         owners = self._names.owners(names)
         self.width = len(names)
-        self._columns = [(owner, at) for at, owner in enumerate(owners) if owner]
+        self.columns = [(owner, at) for at, owner in enumerate(owners) if owner]
         self.named = [at for at, name in enumerate(names) if name.strip()]
         """The positions that have a name."""
-        self._extras = [(name.strip(), at) for at, name in enumerate(names) if name.strip() and not owners[at]]
-        self._nameless = [at for at, name in enumerate(names) if not name.strip()]
+        self.extras = [(name.strip(), at) for at, name in enumerate(names) if name.strip() and not owners[at]]
+        self.nameless = [at for at, name in enumerate(names) if not name.strip()]
 
     def record(self, line: int, whole: Any, cells: Sequence[Any] | None) -> Record:
         """Return the record for these cells. It does not split if their number is wrong, or one has no name."""
         if cells is None or len(cells) != self.width:
             return Record(line, whole, None)
-        if any(cells[at] is not None and str(cells[at]).strip(" ") for at in self._nameless):
+        if any(cells[at] is not None and str(cells[at]).strip(" ") for at in self.nameless):
             return Record(line, whole, None)
-        extras = [(name, cells[at]) for name, at in self._extras if cells[at] is not None]
-        return Record(line, whole, {name: cells[at] for name, at in self._columns}, extras)
+        extras = [(name, cells[at]) for name, at in self.extras if cells[at] is not None]
+        return Record(line, whole, {name: cells[at] for name, at in self.columns}, extras)
 
     def is_repeated_in(self, cells: Mapping[int, Any], *, may_wrap: bool) -> bool:
         """Return whether a sheet's row, given as its filled cells by position, has each column's name under it."""
         if not self._is_in_the_file or len(cells) < len(self.named):
             return False
         owner = self._names.wrapped_owner if may_wrap else self._names.owner
-        return all(at in cells and owner(spelled(cells[at])) == name for name, at in self._columns)
+        return all(at in cells and owner(spelled(cells[at])) == name for name, at in self.columns)

@@ -1,6 +1,8 @@
 """Reads the rows of bronze and quarantine files, and checks a bronze file's schema."""
 
-from collections.abc import Collection, Iterator, Mapping
+import math
+from collections.abc import Collection, Iterator
+from functools import partial
 from typing import IO, Any
 
 import pyarrow as pa
@@ -11,7 +13,10 @@ from landing.manifest import Column, Manifest
 
 Row = dict[str, Any]
 
-_BATCH_CELLS = 20_000
+ALL = slice(0, None)
+
+_BATCH_CELLS, _COLUMN_BATCH_CELLS = 20_000, 500_000
+_MOST_ROWS = 1 << 15
 _BATCH_BYTES = 4 << 20
 _BUFFER_BYTES = 64 << 10
 _DEEPEST_SCHEMA = 1000
@@ -36,43 +41,73 @@ class Table:
     """An open Parquet file."""
 
     def __init__(self, stream: IO[bytes], int96_unit: str | None = None) -> None:
-        self._file = pq.ParquetFile(
+        self._open = partial(
+            pq.ParquetFile,
             stream,
             buffer_size=_BUFFER_BYTES,
             pre_buffer=False,
             coerce_int96_timestamp_unit=int96_unit,
             schema_depth_limit=_DEEPEST_SCHEMA,
         )
+        self._file = self._open()
         self.schema: pa.Schema = self._file.schema_arrow
         self.row_count: int = self._file.metadata.num_rows
         self.metadata: dict[bytes, bytes] = self._file.metadata.metadata or {}
         self.has_int96 = any(leaf.physical_type == "INT96" for leaf in self._file.schema)
 
-    def rows(self, names: list[str], natives: Collection[str] = ()) -> Iterator[Row]:
-        """Yield these columns of each row. One of the `natives` that the file leaves out is NULL."""
-        left_out = dict.fromkeys({*natives} - {*self.schema.names})
-        names = [name for name in names if name not in left_out]
-        for batch in self.batches():
-            columns = [values_of(batch[n]) if n in natives else counts(batch[n]).to_pylist() for n in names]
-            yield from (dict(zip(names, values, strict=True), **left_out) for values in zip(*columns, strict=True))
+    def rows(self, names: list[str]) -> Iterator[Row]:
+        """Yield these columns of each row."""
+        return (row for batch in _batches(self._file, names, ALL, _BATCH_CELLS) for row in as_rows(batch, ()))
 
-    def unlike(self, constants: Mapping[str, object]) -> set[str]:
-        """Return the columns that do not hold their constant in every row."""
-        batches = self.batches([*constants])
-        return {n for batch in batches for n, value in constants.items() if batch[n].unique().to_pylist() != [value]}
+    def columns(self, names: list[str], rows: slice = ALL) -> Iterator[pa.RecordBatch]:
+        """Yield these columns of these rows, in large batches."""
+        return _batches(self._file, names, rows, _COLUMN_BATCH_CELLS)
 
-    def combinations(self, names: list[str]) -> set[tuple[object, ...]]:
-        """Return each combination of values that a row has in these columns."""
-        distinct = (pa.table(batch).group_by(names, use_threads=False).aggregate([]) for batch in self.batches(names))
-        return {tuple(row[name] for name in names) for table in distinct for row in table.to_pylist()}
+    def combinations(self, names: list[str], rows: slice = ALL) -> set[tuple[object, ...]]:
+        """Return each combination of values that one of these rows has in columns that repeat a few values."""
+        texts = [name for name in names if self.schema.field(name).type == pa.string()]
+        found: set[tuple[object, ...]] = set()
+        for batch in _batches(self._open(read_dictionary=texts), names, rows, _COLUMN_BATCH_CELLS):
+            if all(map(_is_constant, batch.columns)):
+                distinct = batch[:1]
+            else:
+                distinct = pa.table(batch).group_by(names, use_threads=False).aggregate([])
+            found.update(zip(*(distinct[name].to_pylist() for name in names), strict=True))
+        return found
 
-    def batches(self, names: list[str] | None = None) -> Iterator[pa.RecordBatch]:
-        """Yield the rows in batches, which are smaller where the rows are wide or long."""
-        for index in range(self._file.num_row_groups):
-            group = self._file.metadata.row_group(index)
-            by_size = _BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)
-            rows = max(min(_BATCH_CELLS // len(names or self.schema), by_size), 1)
-            yield from filter(len, self._file.iter_batches(rows, [index], names, use_threads=False))
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        """Yield all rows in small batches."""
+        return _batches(self._file, None, ALL, _BATCH_CELLS)
+
+
+def as_rows(batch: pa.RecordBatch, natives: Collection[str]) -> Iterator[Row]:
+    """Yield each row of a batch. One of the `natives` that the file leaves out is NULL."""
+    names = batch.schema.names
+    left_out = dict.fromkeys({*natives} - {*names})
+    columns = [values_of(batch[n]) if n in natives else counts(batch[n]).to_pylist() for n in names]
+    return (dict(zip(names, values, strict=True), **left_out) for values in zip(*columns, strict=True))
+
+
+def _batches(file: pq.ParquetFile, names: list[str] | None, rows: slice, cells: int) -> Iterator[pa.RecordBatch]:
+    """Batches are smaller where the rows are wide or long."""
+    at, stop = 0, rows.stop or math.inf
+    for index in range(file.num_row_groups):
+        group = file.metadata.row_group(index)
+        if at >= stop or (rows.start and at + group.num_rows <= rows.start):
+            at += group.num_rows
+            continue
+        by_size = _BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)
+        size = max(min(cells // len(names or file.schema_arrow), by_size, _MOST_ROWS), 1)
+        for batch in file.iter_batches(size, [index], names, use_threads=False):
+            if len(wanted := batch[max(rows.start - at, 0) : min(stop - at, len(batch))]):
+                yield wanted
+            if (at := at + len(batch)) >= stop:
+                return
+
+
+def _is_constant(column: pa.Array) -> bool:
+    values = column.indices if pa.types.is_dictionary(column.type) else counts(column)
+    return not values.null_count and bool(((numbers := values.to_numpy(zero_copy_only=False)) == numbers[0]).all())
 
 
 def schema_faults(schema: pa.Schema, manifest: Manifest) -> list[str]:

@@ -3,8 +3,9 @@
 import codecs
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice, takewhile
 from typing import TextIO, cast
 
@@ -24,7 +25,7 @@ codecs.register_error(_MARK_STRAY_BYTES, lambda error: ("\udc80", cast(UnicodeDe
 @contextmanager
 def open_text(raw: Raw) -> Iterator[TextIO]:
     """Open the raw copy as text, with its line ends and its BOM. Pass whatever is taken from it to `decoded`."""
-    encoding = codecs.lookup(raw.manifest.format.encoding).name.removesuffix("-sig")
+    encoding = fixed_frames.codec_of(raw.manifest.format)
     with unpacked(raw) as stream, io.TextIOWrapper(stream, encoding, _MARK_STRAY_BYTES, newline="") as text:
         yield text
 
@@ -47,18 +48,30 @@ def lines(raw: Raw, after: int = 0) -> Iterator[Line]:
             pieces = _before_ctrl_z(fixed_frames.pieces(text, drops_marks=drops_marks), raw)
             yield from islice(enumerate(map(decoded, fixed_frames.text_records(pieces, raw)), 1), after, None)
             return
-        source = (line.lstrip("\ufeff") for line in text) if drops_marks else text
-        for number, line in islice(enumerate(map(decoded, _before_ctrl_z(source, raw)), 1), after, None):
-            yield number, line.removeprefix("\ufeff") if number == 1 else line
+        yield from islice(numbered(text, raw), after, None)
 
 
-def _before_ctrl_z(source: Iterator[str], raw: Raw) -> Iterator[str]:
+def numbered(text: Iterator[str], raw: Raw, before: int = 0) -> Iterator[Line]:
+    """Yield the lines of a text that goes on to the end of the file, and comes after so many others."""
+    source = (line.lstrip("\ufeff") for line in text) if raw.manifest.format.inner_bom == "mark" else text
+    for number, line in enumerate(map(decoded, _before_ctrl_z(source, raw, before)), before + 1):
+        yield number, unmarked(number, line, raw) if number == 1 else line
+
+
+def unmarked(number: int, line: str, raw: Raw) -> str:
+    """Return a line without the byte-order marks at its start that are not text."""
+    if raw.manifest.format.inner_bom == "mark":
+        return line.lstrip("\ufeff")
+    return line.removeprefix("\ufeff") if number == 1 else line
+
+
+def _before_ctrl_z(source: Iterator[str], raw: Raw, before: int = 0) -> Iterator[str]:
     """Yield the lines without any Ctrl-Z at the very end, and up to a later one that starts with it and has no text."""
     if raw.is_from_format_1 or matches(raw.manifest.format.trailer, "\x1a"):
         yield from source
         return
     held: list[str] = []
-    for index, line in enumerate(source):
+    for index, line in enumerate(source, before):
         if index and (held or line.startswith("\x1a")) and not line.strip("\x1a\r\n"):
             held.append(line)
         elif kept := line.rstrip("\x1a"):  # Only the last line can lack a line end.
@@ -91,18 +104,24 @@ def _may_follow_the_footer(line: str, form: Format, delimiter: str) -> bool:
     return bool(is_filler) or is_blank(line, delimiter)
 
 
+def footer_lines(form: Format) -> int:
+    return max(form.footer_rows, 1 if form.trailer else 0)
+
+
 class Body:
     """The lines from the first record to the last, without the footer and the blank lines at the very end.
 
     A second reading runs ahead to find the end, and goes no further than it must.
     """
 
-    def __init__(self, raw: Raw, after: int, delimiter: str = " ") -> None:
-        form = raw.manifest.format
-        self._footer_lines = max(form.footer_rows, 1 if form.trailer else 0)
-        self._lines = lines(raw, after)
+    def __init__(
+        self, raw: Raw, after: int, delimiter: str = " ", read: Callable[[], Iterator[Line]] | None = None
+    ) -> None:
+        """Each call of `read` gives the lines after `after`, if there is a quicker way than from the top."""
+        form, read = raw.manifest.format, read or partial(lines, raw, after)
+        self._footer_lines, self._lines = footer_lines(form), read()
         # It is never used up, so it must not refer to `self`, or its file would stay open until a collection.
-        self._filled = (n for n, line in lines(raw, after) if not _may_follow_the_footer(line, form, delimiter))
+        self._filled = (n for n, line in read() if not _may_follow_the_footer(line, form, delimiter))
         self._last_filled = after
 
     def __iter__(self) -> Iterator[Line]:

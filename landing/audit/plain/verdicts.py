@@ -6,17 +6,27 @@ from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 from functools import cached_property
 from importlib import import_module
+from itertools import dropwhile, groupby
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+
+from landing.audit.plain import csv_blocks, jsonl
+from landing.audit.plain.blocks import Block, Mask
 from landing.audit.plain.cells import NO_READING, Cells
+from landing.audit.plain.columns import Columns, Readings
 from landing.audit.plain.constraints import Constraints
 from landing.audit.plain.packing import members, unpacked
 from landing.audit.plain.record import Raw, Record, Unreadable
 from landing.audit.plain.text import preamble
 from landing.audit.plain.values import is_unicode, spelled
+from landing.manifest import Manifest
 
 _BATCH_RECORDS = 500
 _BATCH_CHARACTERS = 1 << 20
+_TEXTS_REMEMBERED = 200_000
+_IN_BLOCKS = {"csv": csv_blocks, "jsonl": jsonl}
 
 
 class Verdict(Enum):
@@ -41,6 +51,12 @@ def files_of(part: Raw) -> Iterator[Raw]:
         yield raw
 
 
+def has_blocks(whole: Manifest) -> bool:
+    """Return whether a source's files can be read in blocks, and from any line on."""
+    is_plain = (not t.match and all(c.kind != "native" for c in t.columns) for t in whole.tables.values())
+    return whole.reader in _IN_BLOCKS and all(is_plain)
+
+
 class Judge:
     """Reads the records of one raw copy, up to the one on `last_line` if that is given, and says which are bad."""
 
@@ -60,7 +76,43 @@ class Judge:
 
     def records(self) -> Iterator[Record]:
         """Yield each record, with the cells that it takes from the file's path and preamble."""
-        records = map(self._completed, self._read())
+        return self.prepared(self._split())
+
+    def pieces(self, start: int = 0, stop: int | None = None) -> Iterator[Block | Record]:
+        """Yield the same from the line `start` on, in blocks where that can be done. None of those crosses `stop`."""
+        if self._last_line is not None or not has_blocks(self._raw.whole or self._raw.manifest):
+            yield from dropwhile(lambda record: record.line < start, self.records())
+            return
+        module = _IN_BLOCKS[self._raw.manifest.reader]
+        pieces = dropwhile(lambda piece: piece.line < start, module.pieces(self._raw, start, stop))
+        for sort, alike in groupby(pieces, type):
+            run = iter(alike)
+            yield from run if sort is Block else self.prepared(run)
+
+    def read_block(self, block: Block) -> tuple[Mask, dict[str, pa.Array], dict[str, Readings]]:
+        """Return which of a block's plain records are surely not bad, and by column their cells and readings."""
+        is_good, cells, readings = ~block.doubtful & ~np.isin(block.lines, self._raw.erased_lines), {}, {}
+        for name, column in self._in_bulk.items():
+            if name in block.cells:
+                cells[name] = block.cells[name]
+            else:
+                cells[name] = pa.repeat(pa.scalar(self._constants.get(name), pa.string()), len(is_good))
+            readings[name] = column.read(cells[name], block.built_in.get(name))
+            is_good &= readings[name].is_read
+            if name not in block.cells and name not in self._constants:
+                is_good &= self._of_no_cell(name) is not Verdict.BAD
+            elif name in self._constraints:
+                is_good &= ~column.breaking(self._constraints[name], readings[name])
+        return is_good, cells, readings
+
+    @cached_property
+    def _in_bulk(self) -> dict[str, Columns]:
+        pairs = zip(self._raw.manifest.columns, self.columns, strict=True)
+        return {c.name: Columns(c, cells, _TEXTS_REMEMBERED // len(self.columns)) for c, cells in pairs}
+
+    def prepared(self, split: Iterator[Record]) -> Iterator[Record]:
+        """Yield records that a format's module has split, as `records` does."""
+        records = map(self._completed, self._read(split))
         if not self._patterned:
             yield from records
             return
@@ -133,16 +185,19 @@ class Judge:
     @cached_property
     def _columns_sent(self) -> set[str]:
         """The columns that some record has a cell for. JSON has no header, so this takes a reading of its own."""
-        return {name for record in self._read() for name in record.cells or ()}
+        return {name for record in self._read(self._split()) for name in record.cells or ()}
 
-    def _read(self) -> Iterator[Record]:
+    def _split(self) -> Iterator[Record]:
+        yield from import_module(f"landing.audit.plain.{self._raw.manifest.reader}").records(self._raw)
+
+    def _read(self, split: Iterator[Record]) -> Iterator[Record]:
         form, erased = self._raw.manifest.format, {*self._raw.erased_lines}
         followers = [line - nth for nth, line in enumerate(self._raw.erased_lines)]
 
         def as_first_numbered(number: int) -> int:
             return number + bisect_right(followers, number)
 
-        for record in import_module(f"landing.audit.plain.{self._raw.manifest.reader}").records(self._raw):
+        for record in split:
             if form.has_lines and record.line in erased:
                 if not record.whole:  # With only one column, a blank line is a record.
                     continue

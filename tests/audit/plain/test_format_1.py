@@ -53,7 +53,7 @@ def test_only_a_new_spelling_excuses_a_good_record(column, cell, is_new, has_qua
 
 
 def read_as(monkeypatch, *records):
-    monkeypatch.setattr(verdicts.Judge, "_read", lambda self: iter(records))
+    monkeypatch.setattr(verdicts.Judge, "pieces", lambda *_: iter(records))
 
 
 @pytest.mark.parametrize(
