@@ -38,19 +38,22 @@ class Content(Struct, frozen=True, gc=False):
 
 
 class Digester:
-    def __init__(self) -> None:
-        self.size_bytes = 0
+    def __init__(self, known_sha256: str = "") -> None:
+        """A SHA-256 that is known is not worked out again."""
+        self.size_bytes, self._known_sha256 = 0, known_sha256
         self._xxh128 = xxhash.xxh3_128()
         self._sha256 = hashes.Hash(hashes.SHA256())
 
     def update(self, data: bytes) -> None:
         self.size_bytes += len(data)
         self._xxh128.update(data)
-        self._sha256.update(data)
+        if not self._known_sha256:
+            self._sha256.update(data)
 
     def content(self) -> Content:
         """Of the bytes so far; more may follow."""
-        return Content(self.size_bytes, self._xxh128.hexdigest(), self._sha256.copy().finalize().hex())
+        seal = self._known_sha256 or self._sha256.copy().finalize().hex()
+        return Content(self.size_bytes, self._xxh128.hexdigest(), seal)
 
 
 def sha256(data: bytes | memoryview) -> str:
@@ -74,9 +77,9 @@ def other_digest(stream: BinaryIO, algorithm: str) -> str:
 class DigestingReader(io.BufferedIOBase):
     """Digests a stream while someone else reads it, so that a file read from start to end is fetched only once."""
 
-    def __init__(self, stream: BinaryIO) -> None:
+    def __init__(self, stream: BinaryIO, known_sha256: str = "") -> None:
         self._stream = stream
-        self._digester = Digester()
+        self._digester = Digester(known_sha256)
 
     def content(self) -> Content:
         """Of the whole stream. Reads whatever has not yet been read in order."""

@@ -1,8 +1,9 @@
 """One pass over a delivery's raw files: read, type, validate and write. It needs no ledger, and only stages files."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import ExitStack, closing, suppress
 from functools import partial
+from itertools import chain, islice
 from posixpath import commonpath
 from typing import BinaryIO
 
@@ -14,6 +15,7 @@ from landing.bronze.lineage import with_member
 from landing.bronze.opening import first_records
 from landing.bronze.readings import Reading, readings
 from landing.bronze.rows import no_rows
+from landing.bronze.stages import Stages, finished
 from landing.bronze.table_writer import Begin, TableWriter, lost, row_writer
 from landing.bronze.threads import in_threads
 from landing.bronze.validate import BAD_ROWS, RowValidator, Validated
@@ -32,6 +34,13 @@ STOP_AT_BAD_ROWS = 1000
 
 def convert(job: Job, store: Store, begin: Begin, advance: Advance) -> ConvertResult:
     """Read each part from `store`, and write each table's rows through `begin`."""
+    return finished(in_stages(job, store, begin, advance))
+
+
+def in_stages(
+    job: Job, store: Store, begin: Begin, advance: Advance, just_sealed: Container[str] = ()
+) -> Stages[ConvertResult]:
+    """Convert, with a pause after each stage of a small file. See `verified_raw` for the raw copies `just_sealed`."""
     with ExitStack() as stack:
         tables = {
             table.name: stack.enter_context(closing(TableWriter(job, table, store, begin))) for table in job.tables
@@ -39,8 +48,8 @@ def convert(job: Job, store: Store, begin: Begin, advance: Advance) -> ConvertRe
         conversion = _Conversion(job, tables, advance)
         try:
             for part in job.parts:
-                with verified_raw(store, part.raw) as raw:
-                    conversion.read_part(raw, part)
+                with verified_raw(store, part.raw, is_just_sealed=part.raw.path in just_sealed) as raw:
+                    yield from conversion.read_part(raw, part)
                 if conversion.has_stopped:
                     break
         except RawDamaged as damage:
@@ -50,7 +59,7 @@ def convert(job: Job, store: Store, begin: Begin, advance: Advance) -> ConvertRe
             refusal = Fact.failed(error.fact, f"{conversion.place}: {error}" if conversion.place else str(error))
             for table in tables.values():
                 table.read.refusal = refusal
-        return conversion.finish()
+        return (yield from conversion.finish())
 
 
 class _Conversion:
@@ -71,7 +80,7 @@ class _Conversion:
             0
         )
 
-    def read_part(self, raw: BinaryIO, part: Part) -> None:
+    def read_part(self, raw: BinaryIO, part: Part) -> Stages[None]:
         job, self._position = self._job, 0
         self.place = name = "" if part.file == job.delivery.file else _short_name(part.file, job.delivery.file)
         note = partial(self._plaintexts.__setitem__, part)
@@ -85,17 +94,23 @@ class _Conversion:
         ):
             own = " ".join(filter(None, (name, reading.member and shown.names([reading.member]))))
             self.place = ", ".join(filter(None, (reading.tables[0] * (len(reading.tables) == 1), own)))
-            self._read(raw, part, reading, own)
+            yield from self._read(raw, part, reading, own)
             self.place = name
             if self.has_stopped:
                 break
         self._advance(part.raw.content.size_bytes - self._position)
 
-    def _read(self, raw: BinaryIO, part: Part, reading: Reading, name: str) -> None:
+    def _read(self, raw: BinaryIO, part: Part, reading: Reading, name: str) -> Stages[None]:
         files = {t: FileRead(part, reading.member, name, self._lines_before, reading.layout) for t in reading.tables}
         for table, file in files.items():
             self._tables[table].start(file)
-        with closing(in_threads(self._validate, reading.parses)) as blocks:
+        first = [*islice(reading.parses, 2)]
+        if len(first) == 1:  # It is not worth a thread.
+            done = yield from self._validate(first[0])
+            results = (each for each in [done])
+        else:
+            results = in_threads(lambda parse: finished(self._validate(parse)), chain(first, reading.parses))
+        with closing(results) as blocks:
             for writer, validated, measures in blocks:
                 if self._is_rejected and self._bad_rows >= STOP_AT_BAD_ROWS:
                     self.has_stopped = True
@@ -113,22 +128,27 @@ class _Conversion:
             self._tables[table].end(file)
         self._lines_before += max(each.last_line for each in found) if name else 0
 
-    def _validate(self, parse: Parse) -> tuple[TableWriter, Validated, BlockMeasures]:
+    def _validate(self, parse: Parse) -> Stages[tuple[TableWriter, Validated, BlockMeasures]]:
         """This runs in several threads."""
+        yield
         block = parse()
+        yield
         table = self._tables[block.table]
         validated = table.validator.validate(block)
         if len(table.read.files[-1].findings.opening) < 2:
             validated.findings.opening = first_records(block)
+        yield
         return table, validated, table.stats.measure(validated.good, validated.encoded)
 
-    def finish(self) -> ConvertResult:
+    def finish(self) -> Stages[ConvertResult]:
         is_empty = not any(table.read.files or table.read.refusal for table in self._tables.values())
         for table in self._tables.values():
             table.read.partial = self.has_stopped
             if is_empty:
                 table.read.refusal = Fact.failed("not_empty", "Every file in it is empty. Ask for a new export.")
-        results = {name: table.finish(is_rejected=self._is_rejected) for name, table in self._tables.items()}
+        results = {}
+        for name, table in self._tables.items():
+            results[name] = yield from table.finish(is_rejected=self._is_rejected)
         result, parts = ConvertResult(self._job, results), self._job.parts
         if self._plaintexts and not any(table.read.refusal or table.read.partial for table in self._tables.values()):
             contents = [self._plaintexts.get(part, part.raw.content) for part in parts]

@@ -13,6 +13,7 @@ from landing.bronze.lineage import Lineage
 from landing.bronze.natives import native_types
 from landing.bronze.rows import exact_number, no_rows
 from landing.bronze.scratch import ScratchWriter
+from landing.bronze.stages import Stages
 from landing.bronze.stored import read_rows
 from landing.bronze.validate import RowValidator, Validated
 from landing.bronze.writer import RowWriter
@@ -100,12 +101,14 @@ class TableWriter:
                 rows = rows.set_column(rows.column_names.index(name), name, pc.add(rows[name], lines_before))
         return rows
 
-    def finish(self, *, is_rejected: bool) -> TableResult:
+    def finish(self, *, is_rejected: bool) -> Stages[TableResult]:
         read, result = self.read, TableResult(self.read)
         read.add_up_files()
         if read.refusal:
             return result
+        yield
         read.columns = self.stats.columns()
+        yield
         read.rows_quarantined = self._quarantine.rows_written if read.findings.bad_rows else 0
         if not (is_rejected or read.partial):
             if not self._bronze.has_schema:
@@ -119,6 +122,7 @@ class TableWriter:
             if self._soft_columns:
                 self._scratch.show()
                 result.scratch_key = self._scratch_key
+            yield
             result.bronze = self._bronze.stage()
         result.quarantine = self._quarantine.stage() if read.findings.bad_rows else None
         return result

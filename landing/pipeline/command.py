@@ -23,6 +23,8 @@ class Command:
     outcome: Outcome = field(default_factory=Outcome)
     handled: set[DeliveryId] = field(default_factory=set)
     """The deliveries that it has landed, judged or decided on."""
+    just_sealed: set[str] = field(default_factory=set)
+    """The large raw copies that it has written itself, from the very bytes that it digested."""
     deleted_for: set[str] = field(default_factory=set)
     """The sources whose deleting it has finished itself."""
 

@@ -14,6 +14,7 @@ from landing.ledger import ControlLanded, Delivery, DeliveryId, Landed, Replaced
 from landing.pipeline.command import Command
 from landing.pipeline.disputes import disputes
 from landing.pipeline.status import noted_unclaimed
+from landing.pipeline.workers import SMALL_BYTES
 from landing.raw.control_check import controls_of, manifest_controls
 from landing.raw.copy import Copied, CopyJob, Postponed, copy_if_new, modified_at, raw_suffix
 from landing.raw.discover import Claim, Listing, as_text, discover, fixed_start
@@ -145,6 +146,10 @@ class _Landing:
         sets = [job for job in jobs if job.file in self._claim.parts]
         results = copy_sets(command.ledger.store, index, self._claim, sets, copy_all) if sets else {}
         results |= copy_all([job for job in jobs if job not in results])
+        large = (result for job, result in results.items() if job.entry.size_bytes > SMALL_BYTES)
+        command.just_sealed |= {
+            each.raw.path for each in large if isinstance(each, Copied) and each.raw and each.was_written
+        }
         return {jobs[job]: _Copy(job, len(jobs[job].versions(index)), result) for job, result in results.items()}
 
     def _known(self, arrival: Arrival, index: SourceIndex) -> Content | None:

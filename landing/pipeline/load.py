@@ -1,23 +1,23 @@
 """Loading: from raw to bronze. `load_batch` is the whole path, for a run and for a decision alike."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 from landing import layout
-from landing.bronze.convert import convert
 from landing.bronze.job import ConvertResult, Job
 from landing.bronze.tables import Tables
-from landing.errors import LandingError, ProgramError, explain
-from landing.ledger import Delivery, Judged, Replaced, Transaction
+from landing.errors import LandingError
+from landing.ledger import Delivery, Judged, Ledger, Replaced, Transaction
 from landing.pipeline.batch_judge import BatchJudge, Judgement
 from landing.pipeline.command import Command
+from landing.pipeline.converter import Converter
 from landing.pipeline.judge import business_date
 from landing.pipeline.plan import LoadPlan, LoadRequest, plan_load
-from landing.progress import Advance
+from landing.raw.control_check import ControlCheck
 from landing.raw.set_check import control_check
-from landing.storage import Store
 
 
 class Loaded(NamedTuple):
@@ -31,16 +31,19 @@ def load(command: Command, request: LoadRequest, deliveries: Sequence[Delivery])
     if deliveries:
         label = f"{request.decision.action.capitalize()}ing" if request.decision else "Loading"
         command.progress.begin(f"{label} {request.source}", sum(delivery.size_bytes for delivery in deliveries))
-    batches = command.batches(deliveries, lambda d: d.size_bytes, lambda d: request.manifest.identity_of(d.id.file))
+    batches = [*command.batches(deliveries, lambda d: d.size_bytes, lambda d: request.manifest.identity_of(d.id.file))]
     loaded: list[Loaded] = []
-    for batch in batches:
-        while batch:
-            done, batch = load_batch(command, request, batch)
-            loaded += done
+    with closing(Converter(command)) as converter:
+        for batch, following in pairwise([*batches, []]):
+            while batch:
+                done, batch = load_batch(command, request, batch, converter, following)
+                loaded += done
     return loaded
 
 
-def load_batch(command: Command, request: LoadRequest, batch: list[Delivery]) -> tuple[list[Loaded], list[Delivery]]:
+def load_batch(
+    command: Command, request: LoadRequest, batch: list[Delivery], converter: Converter, following: list[Delivery]
+) -> tuple[list[Loaded], list[Delivery]]:
     """Return what was judged, and the deliveries that have to wait for the next record."""
     ledger, decision = command.ledger, request.decision
     controls = control_check(ledger.store, request.manifest)
@@ -49,6 +52,7 @@ def load_batch(command: Command, request: LoadRequest, batch: list[Delivery]) ->
         with transaction, ExitStack() as cleanup:
             if transaction.was_swept:
                 converted.clear()
+                converter.close()
             index, tables = transaction.source(request.source), Tables(transaction, request.source)
 
             # 1. Plan: the control file, the other versions, and where the rows would go.
@@ -56,14 +60,16 @@ def load_batch(command: Command, request: LoadRequest, batch: list[Delivery]) ->
             plans = [plan_load(ledger, request, delivery, controls, tables) for delivery in deliveries]
 
             # 2. Convert: read, type and validate each file, and stage its rows out of readers' sight.
-            plans = _convert(command, transaction, plans, converted)
+            if converter.start(plan.job for plan in plans if plan.job and plan.job not in converted):
+                converter.start(_likely_jobs(ledger, request, following, controls, tables))
+            plans = _convert(converter, transaction, plans, converted)
 
             # Where versions go by their business date, only now is it known which they are.
             put_off: list[Delivery] = []
             if request.versions.go_by_day:
                 deliveries, put_off = _one_for_each_day(request, plans, converted)
                 plans = [plan_load(ledger, request, delivery, controls, tables) for delivery in deliveries]
-                plans = _convert(command, transaction, plans, converted)
+                plans = _convert(converter, transaction, plans, converted)
 
             # 3. Judge each delivery, and 4. add the verdict to the record, so that the next is judged with it.
             judge = cleanup.enter_context(closing(BatchJudge(transaction, request, plans, converted)))
@@ -81,11 +87,21 @@ def load_batch(command: Command, request: LoadRequest, batch: list[Delivery]) ->
     ], put_off
 
 
+def _likely_jobs(
+    ledger: Ledger, request: LoadRequest, following: list[Delivery], controls: ControlCheck, tables: Tables
+) -> Iterator[Job]:
+    """Yield the jobs that the next batch has as things stand. One is used only if that batch's own plan asks for it."""
+    if not (request.decision or request.versions.go_by_day):
+        with suppress(LandingError):  # That batch will meet it again, once this one is recorded.
+            plans = (plan_load(ledger, request, each, controls, tables) for each in following if not each.judged_in)
+            yield from (plan.job for plan in plans if plan.job)
+
+
 def _convert(
-    command: Command, transaction: Transaction, plans: list[LoadPlan], converted: dict[Job, ConvertResult]
+    converter: Converter, transaction: Transaction, plans: list[LoadPlan], converted: dict[Job, ConvertResult]
 ) -> list[LoadPlan]:
     """Convert what the plans ask for, and return those that no fault of the program has stopped."""
-    convert_jobs(command, transaction, [plan.job for plan in plans if plan.job], converted)
+    converter.finish(transaction, [plan.job for plan in plans if plan.job], converted)
     return [plan for plan in plans if not (plan.job and converted[plan.job].error)]
 
 
@@ -101,31 +117,6 @@ def _one_for_each_day(
         first.setdefault(plan.delivery.id if plan.acceptance else request.versions.slot(plan.delivery), plan.delivery)
     chosen = {delivery.id for delivery in first.values()}
     return [*first.values()], [plan.delivery for plan in plans if plan.delivery.id not in chosen]
-
-
-def convert_jobs(
-    command: Command, transaction: Transaction, jobs: Iterable[Job], converted: dict[Job, ConvertResult]
-) -> None:
-    """Add to `converted` the jobs that it lacks. One that a fault of the program stops fails the source."""
-    todo = [job for job in dict.fromkeys(jobs) if job not in converted]
-    work = partial(_convert_or_explain, command.ledger.store)
-    for job, result in command.workers.map(work, todo, lambda job: job.size_bytes, command.progress.advance):
-        converted[job] = result
-        for table in result.tables.values():
-            transaction.keep(table.bronze, table.quarantine, scratch_key=table.scratch_key)
-        if result.error:
-            message = f"{job.delivery} could not be read, and is left as it was for the next run. {result.error}"
-            command.outcome.add_error(job.delivery.source, ProgramError(message))
-
-
-def _convert_or_explain(lake: Store, job: Job, advance: Advance) -> ConvertResult:
-    """This runs in a worker. A fault that one file sets off must not stop the source's other files."""
-    try:
-        return convert(job, lake, lake.begin, advance)
-    except Exception as error:
-        if isinstance(error, LandingError) and not isinstance(error, ProgramError):
-            raise
-        return ConvertResult(job, {}, explain(error))
 
 
 def _add_to_record(transaction: Transaction, tables: Tables, request: LoadRequest, judgement: Judgement) -> None:

@@ -1,5 +1,6 @@
 """Worker processes on this machine. They leave signals to their parent, and never outlive it."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -13,7 +14,7 @@ T = TypeVar("T")
 
 class LocalProcesses(ProcessPoolExecutor):
     def __init__(self, count: int) -> None:
-        super().__init__(count, multiprocessing.get_context("spawn"), _end_with_parent)
+        super().__init__(count, multiprocessing.get_context("spawn"), _prepare)
 
     def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         # This starts the workers, which inherit the mask. Otherwise Ctrl-C would make each print a traceback.
@@ -24,10 +25,11 @@ class LocalProcesses(ProcessPoolExecutor):
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _end_with_parent() -> None:
+def _prepare() -> None:
     def watch() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
             os._exit(1)
 
+    gc.set_threshold(50_000)  # Imports make many objects and no garbage.
     threading.Thread(target=watch, daemon=True).start()

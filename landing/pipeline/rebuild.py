@@ -18,7 +18,7 @@ from landing.ledger import Delivery, Ledger, Output, Published, Rows, StagedFile
 from landing.ledger.records import Recounted
 from landing.ledger.transaction import CommitConflict
 from landing.pipeline.command import Command
-from landing.pipeline.load import convert_jobs
+from landing.pipeline.converter import Converter
 from landing.pipeline.soft import SoftFacts
 from landing.storage import holds
 
@@ -82,7 +82,7 @@ def _rebuild_batch(command: Command, source: str, keys: Sequence[str]) -> None:
                 for key, held in published.items()
                 if not held.vacant
             }
-            convert_jobs(command, transaction, jobs.values(), converted)
+            Converter(command).finish(transaction, jobs.values(), converted)
             logs, problems, notices, rebuilt = set(filter(layout.is_delta_log, keys)), [], [], []
             for key, held in published.items():
                 if held.vacant and key not in logs:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from landing.bronze.threads import CORES
@@ -14,8 +14,9 @@ from landing.version import VERSION
 
 T = TypeVar("T")
 R = TypeVar("R")
+Work = Callable[[Sequence[T], Advance], list[R]]
+"""Does a parcel of jobs. Those that travel together share one manifest."""
 Started = dict[Future[list[R]], list[T]]
-"""Jobs that travel together share one manifest."""
 
 SMALL_BYTES = 4 << 20
 """A larger file keeps every core busy by itself."""
@@ -72,28 +73,21 @@ class Workers:
             self._processes = self._opened.enter_context(LocalProcesses(CORES))
         return self._processes
 
-    def start(
-        self, work: Callable[[T, Advance], R], jobs: Sequence[T], size_bytes: Callable[[T], int]
-    ) -> Started[R, T]:
+    def start(self, work: Work[T, R], jobs: Sequence[T], size_bytes: Callable[[T], int]) -> Started[R, T]:
         """Send off those of the jobs that others are to do, and return at once."""
         sent = [job for job in jobs if self._given or size_bytes(job) <= SMALL_BYTES]
         executor = self._cluster[0] if self._given and sent else self._for_small(len(sent))
         if not executor:
             return {}
-        step = min(-(-len(sent) // (4 * CORES)), _PARCEL) if executor is self._processes else 1
-        parcels = [sent[start : start + step] for start in range(0, len(sent), step or 1)]
-        return {executor.submit(_do, work, parcel, VERSION): parcel for parcel in parcels}
+        most = 1 if self._is_remote else min(len(sent) // (4 * self.cores), _PARCEL)
+        return {executor.submit(_do, work, parcel, VERSION): parcel for parcel in _parcels(sent, size_bytes, most)}
 
     def map(
         self, work: Callable[[T, Advance], R], jobs: Sequence[T], size_bytes: Callable[[T], int], advance: Advance
     ) -> Iterator[tuple[T, R]]:
         """Yield each job with its result, in any order. A failure comes last, so that staged files can be cleared."""
-        started = self.start(work, jobs, size_bytes)
-        for job, result in results_of(started):
-            advance(size_bytes(job))
-            yield job, result
-        elsewhere = {id(job) for parcel in started.values() for job in parcel}
-        yield from ((job, work(job, advance)) for job in jobs if id(job) not in elsewhere)
+        each = partial(_each, work)
+        return results_of(each, jobs, self.start(each, jobs, size_bytes), size_bytes, advance, most=1)
 
     @property
     def cores(self) -> int:
@@ -129,24 +123,53 @@ class Workers:
         self._opened.close()
 
 
-def results_of(started: Started[R, T]) -> Iterator[tuple[T, R]]:
-    """Yield each job with its result as they come, and then raise if any has failed."""
+def results_of(
+    work: Work[T, R],
+    jobs: Sequence[T],
+    started: Started[R, T],
+    size_bytes: Callable[[T], int],
+    advance: Advance,
+    *,
+    most: int = _PARCEL,
+) -> Iterator[tuple[T, R]]:
+    """Yield the results of what was started, and then do the other jobs here, at `most` so many together."""
     try:
         for future in _succeeded(started):
+            advance(sum(map(size_bytes, started[future])))
             yield from zip(started[future], future.result(), strict=True)
     finally:
         for future in started:
             future.cancel()
+    elsewhere = {job for parcel in started.values() for job in parcel}
+    for parcel in _parcels([job for job in jobs if job not in elsewhere], size_bytes, most):
+        yield from zip(parcel, work(parcel, advance), strict=True)
 
 
-def _do(work: Callable[[T, Advance], R], jobs: list[T], version: str) -> list[R]:
+def _parcels(jobs: Sequence[T], size_bytes: Callable[[T], int], most: int) -> Iterator[list[T]]:
+    parcel: list[T] = []
+    total_bytes = 0
+    for job in jobs:
+        total_bytes += size_bytes(job)
+        if parcel and (len(parcel) >= most or total_bytes > SMALL_BYTES):
+            yield parcel
+            parcel, total_bytes = [], size_bytes(job)
+        parcel.append(job)
+    if parcel:
+        yield parcel
+
+
+def _each(work: Callable[[T, Advance], R], jobs: Sequence[T], advance: Advance) -> list[R]:
+    return [work(job, advance) for job in jobs]
+
+
+def _do(work: Work[T, R], jobs: list[T], version: str) -> list[R]:
     if version != VERSION:
         raise UsageError(f"A worker has landing {VERSION}, and this is {version}. Install the same on both.")
-    return [work(job, lambda size_bytes: None) for job in jobs]
+    return work(jobs, lambda size_bytes: None)
 
 
 def _do_one(work: Callable[[T], R], job: T, version: str) -> R:
-    return _do(lambda each, advance: work(each), [job], version)[0]
+    return _do(lambda jobs, advance: [*map(work, jobs)], [job], version)[0]
 
 
 def _succeeded(futures: dict[Future[R], Any]) -> Iterator[Future[R]]:

@@ -41,6 +41,8 @@ class Copied(NamedTuple):
     """Of a set, whose own copy is the list of them."""
     is_remains: bool = False
     """A set has only lost parts of its latest version, and nothing says that this is meant."""
+    was_written: bool = False
+    """The raw copy is known to have been written just now, from the very bytes that were digested."""
 
 
 class Postponed(NamedTuple):
@@ -92,6 +94,7 @@ def _copy_in_one_pass(inbox: Inbox, lake: Store, job: CopyJob, advance: Advance)
         content = digester.content()
         with suppress(KeyTaken):
             upload.create_as(path := layout.raw_key(job.source, job.file, content.sha256, job.now, job.suffix))
+            return Copied(content, RawCopy(path, content), was_written=True)
     return Copied(content, RawCopy(path, content))
 
 

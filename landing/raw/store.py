@@ -22,13 +22,14 @@ def open_raw(lake: Store, raw: RawCopy) -> BinaryIO:
 
 
 @contextmanager
-def verified_raw(lake: Store, raw: RawCopy) -> Iterator[BinaryIO]:
+def verified_raw(lake: Store, raw: RawCopy, *, is_just_sealed: bool = False) -> Iterator[BinaryIO]:
     """Open a raw copy, and on leaving raise RawDamaged unless all of it has the recorded digests.
 
-    That also takes the place of any error that reading the wrong bytes has caused.
+    That also takes the place of any error that reading the wrong bytes has caused. A copy that this command has just
+    sealed, by writing the bytes whose SHA-256 it took, is held against its size and its checksum alone.
     """
     with open_raw(lake, raw) as stream:
-        reader = DigestingReader(stream)
+        reader = DigestingReader(stream, raw.content.sha256 if is_just_sealed else "")
         try:
             yield cast(BinaryIO, reader)
         except Exception as error:

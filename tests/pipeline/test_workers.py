@@ -87,7 +87,7 @@ def test_killing_a_worker_and_then_the_coordinator_changes_nothing(any_world, tm
         assert coordinator.wait() == -9
         monkeypatch.setenv("LANDING_SCHEDULER", address)
         site = SimpleNamespace(project=Project(world.manifests, world.inbox, world.lake))
-        monkeypatch.setattr("landing.pipeline.load.convert", None)  # So only the workers can do it.
+        monkeypatch.setattr("landing.pipeline.converter.in_stages", None)  # So only the workers can do it.
         assert troubles(Runs(site, DagsterInstance.ephemeral())())["types"] == "ERROR"  # A third are over their limit.
     assert result(world) == result(alone)
     assert [row["_source_file"] for row in world.rows("bronze/pay/v1/lines/")] == [f"pay/{n}.csv" for n in range(3)]

@@ -110,7 +110,7 @@ def _unmarked_columns(block: Block, manifest: Manifest) -> set[str]:
     cells = pa.concat_arrays([*distinct.values()])  # Compiling a pattern costs more than trying it on a column's.
     at = _screened(cells)[0]
     at = at[_matches(cells.take(at), f"{LABEL}|{_DASHED}")] if len(at) else at
-    return distinct.keys() - np.repeat([*distinct], [*map(len, distinct.values())])[at].tolist()
+    return set(distinct).difference(np.repeat([*distinct], [*map(len, distinct.values())])[at])
 
 
 def _screened(cells: pa.Array) -> tuple[Rows, NDArray[np.bool_]]:
