@@ -14,7 +14,7 @@ from landing.bronze.job import ConvertResult, Job, TableResult
 from landing.bronze.lineage import with_member
 from landing.bronze.opening import first_records
 from landing.bronze.readings import Reading, readings
-from landing.bronze.rows import no_rows
+from landing.bronze.rows import Untyped, no_rows
 from landing.bronze.stages import Stages, finished
 from landing.bronze.table_writer import Begin, TableWriter, lost, row_writer
 from landing.bronze.threads import in_threads
@@ -130,14 +130,14 @@ class _Conversion:
 
     def _validate(self, parse: Parse) -> Stages[tuple[TableWriter, Validated, BlockMeasures]]:
         """This runs in several threads."""
-        yield
+        yield None
         block = parse()
-        yield
         table = self._tables[block.table]
-        validated = table.validator.validate(block)
+        yield (waiting := Untyped(block, self._job.manifest.tables[block.table]))
+        validated = table.validator.validate(block, waiting.typed)
         if len(table.read.files[-1].findings.opening) < 2:
             validated.findings.opening = first_records(block)
-        yield
+        yield None
         return table, validated, table.stats.measure(validated.good, validated.encoded)
 
     def finish(self) -> Stages[ConvertResult]:

@@ -1,6 +1,8 @@
 """A block of text cells as typed bronze rows."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
@@ -8,16 +10,43 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from landing.bronze.casts import Typed, arrow_type, cast, cast_encoded
+from landing.bronze.casts import Typed, arrow_type, cast, cast_encoded, cast_together
 from landing.bronze.lineage import ADDED_TYPES, LINEAGE, ORIGINAL
 from landing.manifest import Column, Manifest
 from landing.manifest.types import MAX_DECIMAL_DIGITS
 from landing.readers import Block
+from landing.readers.base import SAMPLED_CELLS
 
 
 def type_block(block: Block, manifest: Manifest) -> dict[str, Typed]:
     """The columns that the block has."""
     return {column.name: _typed(block, column, manifest) for column in manifest.columns if column.name in block.cells}
+
+
+@dataclass
+class Untyped:
+    """A block that waits to be typed."""
+
+    block: Block
+    manifest: Manifest
+    typed: dict[str, Typed] | None = None
+    """It is set by `type_together`, if there are others like it."""
+
+
+def type_together(waiting: Sequence[Untyped]) -> None:
+    """Type the short blocks that have a manifest and their columns in common, a column at a time."""
+    groups: dict[object, list[Untyped]] = defaultdict(list)
+    for each in (each for each in waiting if 0 < len(each.block.lines) < SAMPLED_CELLS):
+        groups[id(each.manifest), frozenset(each.block.cells), frozenset(each.block.plain)].append(each)
+    for group in (group for group in groups.values() if len(group) > 1):
+        manifest, blocks = group[0].manifest, [each.block for each in group]
+        columns = {}
+        for column in (column for column in manifest.columns if column.name in blocks[0].cells):
+            cells = [block.cells[column.name] for block in blocks]
+            plain = [block.plain[column.name] for block in blocks if column.name in block.plain]
+            columns[column.name] = cast_together(cells, column, manifest.format, plain, nesting=manifest.limits.nesting)
+        for each in group:
+            each.typed = {name: next(pieces) for name, pieces in columns.items()}
 
 
 def _typed(block: Block, column: Column, manifest: Manifest) -> Typed:

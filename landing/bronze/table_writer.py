@@ -106,9 +106,9 @@ class TableWriter:
         read.add_up_files()
         if read.refusal:
             return result
-        yield
+        yield None
         read.columns = self.stats.columns()
-        yield
+        yield None
         read.rows_quarantined = self._quarantine.rows_written if read.findings.bad_rows else 0
         if not (is_rejected or read.partial):
             if not self._bronze.has_schema:
@@ -122,7 +122,7 @@ class TableWriter:
             if self._soft_columns:
                 self._scratch.show()
                 result.scratch_key = self._scratch_key
-            yield
+            yield None
             result.bronze = self._bronze.stage()
         result.quarantine = self._quarantine.stage() if read.findings.bad_rows else None
         return result

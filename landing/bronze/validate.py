@@ -51,8 +51,9 @@ class RowValidator:
         ]
         self._is_from_format_1 = is_from_format_1
 
-    def validate(self, block: Block) -> Validated:
-        typed = type_block(block, self._manifest)
+    def validate(self, block: Block, typed: dict[str, Typed] | None = None) -> Validated:
+        """Part the good rows from the bad. The block is typed here, unless that has been done."""
+        typed = typed or type_block(block, self._manifest)
         findings = self._observe(block, typed)
         table = as_table(block, typed, self._manifest)
         bad_rows: list[tuple[int, str, RowFact, str]] = []

@@ -23,12 +23,11 @@ _SAMPLE_ROWS = 1 << 15
 
 
 class Sink(io.RawIOBase):
-    """An upload as a file that pyarrow can write to. It digests the bytes, and can keep the end of the file."""
+    """An upload as a file that pyarrow can write to. It digests the bytes."""
 
     def __init__(self, upload: Upload | None = None) -> None:
         self.upload = upload
         self.digester = Digester()
-        self.ending: list[bytes] | None = None
 
     def writable(self) -> bool:
         return True
@@ -37,8 +36,6 @@ class Sink(io.RawIOBase):
         if self.upload:
             self.digester.update(data)
             self.upload.write(data)
-            if self.ending is not None:
-                self.ending.append(bytes(data))
         return len(data)
 
 
@@ -56,6 +53,7 @@ class RowWriter:
         self._sink = Sink()
         self._buffer = pa.BufferedOutputStream(pa.PythonFile(self._sink, "w"), CHUNK_BYTES)
         self._writer: pq.ParquetWriter | None = None
+        self._footers: list[pq.FileMetaData] = []
         self._part = lineage.part
         self._encoded: list[str] = []
         self._waiting: list[_Rows] = []
@@ -101,7 +99,7 @@ class RowWriter:
         table = pa.table(columns)
         if self._writer is None:
             self._sink.upload = self._begin()
-            self._writer = _open(self._buffer, table, self._encoded)
+            self._writer = _open(self._buffer, table, self._encoded, self._footers)
         if len(table):
             self._writer.write_table(table, row_group_size=len(table))
 
@@ -109,7 +107,7 @@ class RowWriter:
     def rows_written(self) -> int:
         """Ends the file, which needs at least an empty table, and reads its row count back from the footer."""
         self._end()
-        footer = pq.read_metadata(pa.BufferReader(b"".join(self._sink.ending or ())))
+        [footer] = self._footers
         if untraced := _untraced_cells(footer):
             raise ProgramError(f"{untraced:,} cells of the load columns are empty. Please report this fault.")
         return int(footer.num_rows)
@@ -124,7 +122,6 @@ class RowWriter:
             self._flush(rest)
         assert self._writer
         assert self._sink.upload
-        self._sink.ending = [b"PAR1"]
         self._writer.close()
         self._buffer.flush()
         return self._sink.upload
@@ -144,11 +141,13 @@ def _with_one_dictionary(waiting: list[_Rows], name: str) -> pa.ChunkedArray:
     return pa.chunked_array(chunks).unify_dictionaries()
 
 
-def _open(sink: pa.NativeFile, sample: pa.Table, encoded: list[str]) -> pq.ParquetWriter:
+def _open(
+    sink: pa.NativeFile, sample: pa.Table, encoded: list[str], footers: list[pq.FileMetaData]
+) -> pq.ParquetWriter:
     candidates = sample.column_names if len(sample) > _FEW_ROWS else ()
     repeating = tuple(name for name in candidates if name != "_source_line" and _repeats(sample[name]))
     options, stored_schema = _settings(sample.schema.serialize().to_pybytes(), repeating, tuple(encoded))
-    writer = pq.ParquetWriter(sink, sample.schema, **options)
+    writer = pq.ParquetWriter(sink, sample.schema, metadata_collector=footers, **options)
     writer.add_key_value_metadata({"ARROW:schema": stored_schema})
     return writer
 

@@ -25,6 +25,7 @@ The index is a function of the records, and only `apply` changes it. Its keys ar
 import uuid
 from collections.abc import Iterable, Iterator
 from datetime import date
+from functools import lru_cache
 
 from msgspec import msgpack
 from msgspec.structs import replace
@@ -81,6 +82,12 @@ _DELIVERY, _NUMBERS, _CONTROLS = msgpack.Decoder(Delivery), msgpack.Decoder(list
 _PUBLISHED, _TABLE_FILE = msgpack.Decoder(Published), msgpack.Decoder(TableFile)
 
 
+@lru_cache(maxsize=512)
+def _decoded(delivery: bytes) -> Delivery:
+    """Each delivery of a batch is compared with nearly the same ones as the delivery before it."""
+    return _DELIVERY.decode(delivery)
+
+
 class SourceIndex:
     def __init__(self, source: str, summary: Summary | None = None, entries: PagedMap | None = None) -> None:
         self.source, self.summary, self.entries = source, summary or Summary(), entries or PagedMap()
@@ -105,7 +112,7 @@ class SourceIndex:
         return self.numbered(self.summary.deliveries - 1) if self.summary.deliveries else None
 
     def numbered(self, number: int) -> Delivery:
-        return _DELIVERY.decode(self.entries.get(f"delivery/{number:012}") or b"")
+        return _decoded(self.entries.get(f"delivery/{number:012}") or b"")
 
     def deliveries(self, start: int = 0, end: int | None = None, *, newest_first: bool = False) -> Iterator[Delivery]:
         """Yield all deliveries, or those in a range of numbers, in the order of their landing."""

@@ -11,7 +11,7 @@ import msgspec
 
 from landing import layout
 from landing.ledger import ControlLanded, Delivery, DeliveryId, Landed, Replaced, SourceIndex, Transaction
-from landing.pipeline.command import Command
+from landing.pipeline.command import BATCH_FILES, Command
 from landing.pipeline.disputes import disputes
 from landing.pipeline.status import noted_unclaimed
 from landing.pipeline.workers import SMALL_BYTES
@@ -46,7 +46,7 @@ def land(command: Command, inbox: Inbox, claim: Claim) -> None:
     arrivals = sorted(cache.arrivals(claim, ledger.source(source)), key=lambda each: (each.is_control, each.file))
     if arrivals:
         with ThreadPoolExecutor(1) as meanwhile:
-            if sum(each.entry.size_bytes for each in arrivals) > _WORTH_WARMING_BYTES:
+            if len(arrivals) > BATCH_FILES or sum(each.entry.size_bytes for each in arrivals) > _WORTH_WARMING_BYTES:
                 meanwhile.submit(import_module, "landing.pipeline.load")
             watched_seconds = wait_until_settled((arrival.entry for arrival in arrivals), claim.manifest.settle)
             landing = _Landing(command, inbox, claim)

@@ -1,14 +1,17 @@
 """Casts a column: handles spaces, empty cells and null markers for every type, and calls the type's parser."""
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from landing.bronze.casts.booleans import parse_booleans
-from landing.bronze.casts.cells import SPACES, Cells, Mask, Numbers, Parsed, to_arrow, to_mask
+from landing.bronze.casts.cells import SPACES, Cells, Mask, Parsed, to_arrow, to_mask
 from landing.bronze.casts.json_text import NESTING, parse_json
 from landing.bronze.casts.money import bare_amounts, has_money_marks
 from landing.bronze.casts.notation import Notation
@@ -27,6 +30,7 @@ _SIMPLE_TYPES = {
     "bool": pa.bool_(),
     "date": pa.date32(),
 }
+_NONE = np.zeros(0, bool)
 
 
 @dataclass
@@ -63,32 +67,66 @@ def arrow_type(column: Column) -> pa.DataType:
     return _SIMPLE_TYPES[of.kind]
 
 
+class _Cast(NamedTuple):
+    """As `Typed`, but with the empty cells and the markers marked and not yet counted."""
+
+    values: pa.Array
+    bad: Mask
+    keep: Mask
+    empty: Mask
+    markers: dict[str, Mask]
+
+    def counted(self, count: Callable[[Mask], int] = lambda cells: int(np.count_nonzero(cells))) -> Typed:
+        markers = {marker: count(cells) for marker, cells in self.markers.items()}
+        return Typed(self.values, _if_any(self.bad), _if_any(self.keep), count(self.empty), markers)
+
+
 def cast(
-    cells: pa.Array,
-    column: Column,
-    format: Format,
-    plain: pa.Array | None = None,
-    *,
-    nesting: int = NESTING,
-    rows: Numbers | None = None,
+    cells: pa.Array, column: Column, format: Format, plain: pa.Array | None = None, *, nesting: int = NESTING
 ) -> Typed:
     """Type one column of a block. Never raises on data, and may run in several threads at once.
 
-    `plain` marks the cells that the reader spelled itself. `nesting` is how deep a `json` cell may go. `rows`
-    says how many times each cell counts.
+    `plain` marks the cells that the reader spelled itself. `nesting` is how deep a `json` cell may go.
     """
     if column.kind == "native":
         return Typed(cells, None, None, cells.null_count, dict.fromkeys(column.null_markers, 0))
     if not len(cells):
         return Typed(pa.array([], arrow_type(column)), None, None, 0, dict.fromkeys(column.null_markers, 0))
+    return _cast(cells, column, format, plain, nesting).counted()
+
+
+def cast_encoded(
+    cells: pa.Array, encoded: Encoded, column: Column, format: Format, *, is_plain: bool, nesting: int
+) -> Typed:
+    """Give what `cast` would, by typing each distinct cell once. The reader spelled all of the cells, or none."""
+    plain = pa.repeat(True, len(encoded.distinct)) if is_plain else None
+    once = _cast(encoded.distinct, column, format, plain, nesting).counted(lambda some: int(encoded.rows[some].sum()))
+    bad, keep = (None if mask is None else mask.take(encoded.indices) for mask in (once.bad, once.keep))
+    values = cells if column.kind == "string" else pc.take(once.values, encoded.indices, boundscheck=False)
+    return replace(once, values=values, bad=bad, keep=keep, distinct=once.values)
+
+
+def cast_together(
+    pieces: Sequence[pa.Array], column: Column, format: Format, plain: Sequence[pa.Array], *, nesting: int
+) -> Iterator[Typed]:
+    """Yield what `cast` would give for each of several short arrays of text, at about the cost of one."""
+    whole = _cast(pa.concat_arrays(pieces), column, format, pa.concat_arrays(plain) if plain else None, nesting)
+    for piece, end in zip(pieces, accumulate(map(len, pieces)), strict=True):
+        start = end - len(piece)
+        values = piece if column.kind == "string" else whole.values.slice(start, len(piece))
+        markers = {marker: cells[start:end] for marker, cells in whole.markers.items()}
+        bad, keep, empty = whole.bad[start:end], whole.keep[start:end], whole.empty[start:end]
+        yield _Cast(values, bad, keep, empty, markers).counted()
+
+
+def _cast(cells: pa.Array, column: Column, format: Format, plain: pa.Array | None, nesting: int) -> _Cast:
     text = Cells(cells) if column.kind == "string" else _trimmed(Cells(cells))
     filled = text.lengths > 0
     if cells.null_count:
         filled &= to_mask(cells.is_valid())
-    empty = _count(~filled, rows)
-    marked, markers = _find_markers(text, filled, column, rows)
+    marked, markers = _find_markers(text, filled, column)
     if column.kind == "string":
-        return Typed(cells, None, None, empty, markers)
+        return _Cast(cells, _NONE, _NONE, ~filled, markers)
 
     wanted = filled & ~marked
     if has_money_marks(column):
@@ -102,18 +140,7 @@ def cast(
     if can_be_respelled(column):
         parsed = parsed.fill(groups[False] & ~parsed.ok, text, partial(_parse_respelled, column, format))
     values = _only(cells, parsed.ok) if column.kind == "json" else to_arrow(parsed.values, of, parsed.ok)
-    return Typed(values, _if_any(wanted & ~parsed.ok), _if_any(parsed.keep & parsed.ok | marked), empty, markers)
-
-
-def cast_encoded(
-    cells: pa.Array, encoded: Encoded, column: Column, format: Format, *, is_plain: bool, nesting: int
-) -> Typed:
-    """Give what `cast` would, by typing each distinct cell once. The reader spelled all of the cells, or none."""
-    plain = pa.repeat(True, len(encoded.distinct)) if is_plain else None
-    once = cast(encoded.distinct, column, format, plain, nesting=nesting, rows=encoded.rows)
-    bad, keep = (None if mask is None else mask.take(encoded.indices) for mask in (once.bad, once.keep))
-    values = cells if column.kind == "string" else pc.take(once.values, encoded.indices, boundscheck=False)
-    return replace(once, values=values, bad=bad, keep=keep, distinct=once.values)
+    return _Cast(values, wanted & ~parsed.ok, parsed.keep & parsed.ok | marked, ~filled, markers)
 
 
 def _parse(column: Column, format: Format, plain: bool, nesting: int, cells: Cells) -> Parsed:
@@ -149,23 +176,16 @@ def _trimmed(cells: Cells) -> Cells:
     return Cells(pc.ascii_trim(cells.array, SPACES)) if may_have_spaces else cells
 
 
-def _find_markers(
-    cells: Cells, filled: Mask, column: Column, rows: Numbers | None = None
-) -> tuple[Mask, dict[str, int]]:
-    marked = np.zeros(len(cells), bool)
-    counts = {}
+def _find_markers(cells: Cells, filled: Mask, column: Column) -> tuple[Mask, dict[str, Mask]]:
+    marked, by_marker = np.zeros(len(cells), bool), {}
     for marker in column.null_markers:
         text = marker if column.kind == "string" else marker.strip(SPACES)
         found = filled & ~marked & (cells.lengths == len(text.encode()))
         if found.any():
             found &= to_mask(pc.equal(cells.array, pa.scalar(text, pa.string())))
-        counts[marker] = _count(found, rows)
+        by_marker[marker] = found
         marked |= found
-    return marked, counts
-
-
-def _count(cells: Mask, rows: Numbers | None) -> int:
-    return int(np.count_nonzero(cells) if rows is None else rows[cells].sum())
+    return marked, by_marker
 
 
 def _storage(of: pa.DataType) -> str:
@@ -182,4 +202,4 @@ def _only(cells: pa.Array, ok: Mask) -> pa.Array:
 
 
 def _if_any(mask: Mask) -> Mask | None:
-    return mask if mask.any() else None
+    return mask if np.count_nonzero(mask) else None

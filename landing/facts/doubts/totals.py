@@ -233,6 +233,8 @@ def _judge(blocks: Sequence[_Noted], whole: _Sums, columns: Sequence[Column]) ->
 
     None is for a row that tells nothing, since it has no figures or only one row could be its group.
     """
+    if not any(block.labelled for block in blocks):
+        return
     tolerance = tolerances(columns)
     before = at_last_label = _no_sums(len(tolerance))
     tail = np.zeros((len(tolerance), 0))

@@ -90,9 +90,8 @@ class Past:
 def volume(delivery: FactInput) -> Fact:
     past = _past(delivery)
     now = past.size(past.delivery, past.day, delivery.records_sent)
-    return volumes.volume(
-        now, [past.size(other, other.day, other.rows_of(delivery.manifest.table).read) for other in past.earlier]
-    )
+    name = delivery.manifest.table
+    return volumes.volume(now, [past.size(other, other.day, other.rows_of(name).read) for other in past.earlier])
 
 
 def drift(delivery: FactInput) -> Fact:

@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from landing.facts.measures.column import STEPS, ColumnMeasures
 from landing.facts.measures.distinct import Counts, DistinctValues, count
@@ -19,7 +20,11 @@ _LEVELS = np.linspace(0, 1, STEPS + 1)
 
 
 def summarise(column: Column, present: int, missing: int, values: DistinctValues, sample: Sample) -> ColumnMeasures:
-    least, greatest = _extremes(values)
+    if isinstance(values, Counts):
+        texts = _texts(values.values)
+        (least, greatest), common = _extremes(values, texts), _counted(values, texts, present)
+    else:
+        (least, greatest), common = _texts(values.extremes), _sampled(sample)
     is_number = _is_number(sample.values.type)
     return ColumnMeasures(
         name=column.name,
@@ -29,18 +34,20 @@ def summarise(column: Column, present: int, missing: int, values: DistinctValues
         min=least[:LONGEST_BYTES],
         max=greatest[:LONGEST_BYTES],
         distinct=min(values.distinct, present),
-        common=_counted(values, present) if isinstance(values, Counts) else _sampled(sample),
+        common=common,
         counts_estimated=not isinstance(values, Counts),
         quantiles=_quantiles(sample.values, float(least), float(greatest)) if is_number else (),
         quantiles_estimated=is_number and sample.stride > 1,
     )
 
 
-def _extremes(values: DistinctValues) -> list[str]:
-    if isinstance(values, Counts) and pa.types.is_string(values.values.type):
-        texts = values.values.to_pylist()
+def _extremes(counts: Counts, texts: list[str]) -> list[str]:
+    if pa.types.is_string(counts.values.type):
         return [min(texts), max(texts)]  # Characters are in the same order as their bytes in UTF-8.
-    return _texts(values.extremes)
+    if pa.types.is_floating(counts.values.type):  # NaN has no place in the order.
+        return _texts(counts.extremes)
+    order = pc.array_sort_indices(counts.values).to_numpy()
+    return [texts[order[0]], texts[order[-1]]]
 
 
 def _is_number(of: pa.DataType) -> bool:
@@ -52,27 +59,27 @@ def _texts(values: pa.Array) -> list[str]:
     return texts
 
 
-def _counted(counts: Counts, present: int) -> dict[str, int]:
+def _counted(counts: Counts, texts: list[str], present: int) -> dict[str, int]:
     """Return the commonest values with their counts.
 
     A column that may hold categories gets all its values, since `drift` looks for new ones.
     """
     most = min(max(present // 2, _CODES), _CATEGORIES) if pa.types.is_string(counts.values.type) else _CODES
-    return _commonest(counts, most, 1) if counts.distinct <= most else _commonest(counts, _COMMON, 2)
+    listed = (most, 1) if counts.distinct <= most else (_COMMON, 2)
+    return _commonest(texts, counts.rows.tolist(), *listed)
 
 
 def _sampled(sample: Sample) -> dict[str, int]:
-    seen = _commonest(count(sample.values), _COMMON, _LEAST_SAMPLED_ROWS if sample.stride > 1 else 2)
+    values, rows = count(sample.values)
+    seen = _commonest(_texts(values), rows.tolist(), _COMMON, _LEAST_SAMPLED_ROWS if sample.stride > 1 else 2)
     return {value: rows * sample.stride for value, rows in seen.items()}
 
 
-def _commonest(counts: Counts, most: int, least_rows: int) -> dict[str, int]:
-    if counts.rows.max(initial=0) < least_rows:
+def _commonest(texts: list[str], rows: list[int], most: int, least_rows: int) -> dict[str, int]:
+    if max(rows, default=0) < least_rows:
         return {}
-    at = (-counts.rows).argsort(kind="stable")[:most]
-    at = at[counts.rows[at] >= least_rows]
-    found = zip(_texts(counts.values.take(at)), counts.rows[at].tolist(), strict=True)
-    return {value: rows for value, rows in found if len(value) <= LONGEST_BYTES}
+    order = sorted(range(len(rows)), key=rows.__getitem__, reverse=True)[:most]
+    return {texts[at]: rows[at] for at in order if rows[at] >= least_rows and len(texts[at]) <= LONGEST_BYTES}
 
 
 def _quantiles(values: pa.Array, least: float, greatest: float) -> tuple[float, ...]:
