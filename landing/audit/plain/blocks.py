@@ -28,7 +28,8 @@ Mask = np.ndarray[Any, np.dtype[np.bool_]]
 BLOCK_BYTES = 2 << 20
 SMALLEST_BYTES = 8 << 10
 """Less is checked sooner a record at a time."""
-MOST_LINES = 1 << 16
+MOST_LINES, MOST_CELLS = 1 << 16, 1 << 21
+"""A short line may stand for many cells, since columns can be left out."""
 _LF, _CR = b"\n\r"
 
 
@@ -71,7 +72,7 @@ class Window:
 
     def __init__(self, data: bytes, first_line: int, raw: Raw) -> None:
         self.first_line, self._raw = first_line, raw
-        self.bounds = np.append(0, _line_ends(data)[:MOST_LINES])
+        self.bounds = np.append(0, _line_ends(data)[: min(MOST_LINES, MOST_CELLS // len(raw.manifest.columns))])
         """Where each line starts, and where the last one's line end stops."""
         self.data = data[: self.bounds[-1]]
         self.data.decode()

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from landing.audit.plain.blocks import Block, Mask, Window, as_mask, in_blocks
+from landing.audit.plain.blocks import MOST_CELLS, Block, Mask, Window, as_mask, in_blocks
 from landing.audit.plain.objects import SPACES, Objects, Route, cell_of, decode_at, members_of
 from landing.audit.plain.record import Raw, Record
 from landing.audit.plain.text import Line, lines, without_end
@@ -110,7 +110,8 @@ class _Splitting:
         taken = min(int(np.flatnonzero(window.unmarked).max(initial=0)), most_lines)  # Ctrl-Z may end the file.
         texts = window.texts[:taken].to_pylist()
         self._learn(texts[:: taken // _LINES_LEARNED + 1])
-        found = [*map(self._pattern.fullmatch, texts)]
+        taken = min(taken, MOST_CELLS // max(self._pattern.groups, 1))
+        found = [*map(self._pattern.fullmatch, texts[:taken])]
         is_plain, width = np.array([*map(bool, found)], bool), self._pattern.groups
         rows = np.flatnonzero(is_plain)
         values = pa.array([*chain.from_iterable(match.groups() for match in found if match)], pa.string())
