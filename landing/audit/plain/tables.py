@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterator
 from functools import partial
+from itertools import islice
 from typing import IO, Any
 
 import pyarrow as pa
@@ -16,7 +17,7 @@ Row = dict[str, Any]
 ALL = slice(0, None)
 
 _BATCH_CELLS, _COLUMN_BATCH_CELLS = 20_000, 500_000
-_MOST_ROWS = 1 << 15
+_SAMPLE_ROWS, _FEW_ROWS, _MOST_ROWS = 32, 1000, 1 << 15
 _BATCH_BYTES = 4 << 20
 _BUFFER_BYTES = 64 << 10
 _DEEPEST_SCHEMA = 1000
@@ -57,17 +58,23 @@ class Table:
 
     def rows(self, names: list[str]) -> Iterator[Row]:
         """Yield these columns of each row."""
-        return (row for batch in _batches(self._file, names, ALL, _BATCH_CELLS) for row in as_rows(batch, ()))
+        return (
+            row for batch in _batches(self._file, names, ALL, _BATCH_CELLS // len(names)) for row in as_rows(batch, ())
+        )
 
     def columns(self, names: list[str], rows: slice = ALL) -> Iterator[pa.RecordBatch]:
         """Yield these columns of these rows, in large batches."""
-        return _batches(self._file, names, rows, _COLUMN_BATCH_CELLS)
+        most_rows = _COLUMN_BATCH_CELLS // len(names)
+        if self.row_count > _FEW_ROWS:  # The file's own sizes count a long text that repeats only once.
+            for sample in islice(_batches(self._file, names, rows, _SAMPLE_ROWS), 1):
+                most_rows = min(most_rows, _BATCH_BYTES * len(sample) // max(sample.nbytes, 1))
+        return _batches(self._file, names, rows, most_rows)
 
     def combinations(self, names: list[str], rows: slice = ALL) -> set[tuple[object, ...]]:
         """Return each combination of values that one of these rows has in columns that repeat a few values."""
         texts = [name for name in names if self.schema.field(name).type == pa.string()]
         found: set[tuple[object, ...]] = set()
-        for batch in _batches(self._open(read_dictionary=texts), names, rows, _COLUMN_BATCH_CELLS):
+        for batch in _batches(self._open(read_dictionary=texts), names, rows, _MOST_ROWS):
             if all(map(_is_constant, batch.columns)):
                 distinct = batch[:1]
             else:
@@ -77,7 +84,7 @@ class Table:
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         """Yield all rows in small batches."""
-        return _batches(self._file, None, ALL, _BATCH_CELLS)
+        return _batches(self._file, None, ALL, _BATCH_CELLS // max(len(self.schema), 1))
 
 
 def as_rows(batch: pa.RecordBatch, natives: Collection[str]) -> Iterator[Row]:
@@ -88,7 +95,7 @@ def as_rows(batch: pa.RecordBatch, natives: Collection[str]) -> Iterator[Row]:
     return (dict(zip(names, values, strict=True), **left_out) for values in zip(*columns, strict=True))
 
 
-def _batches(file: pq.ParquetFile, names: list[str] | None, rows: slice, cells: int) -> Iterator[pa.RecordBatch]:
+def _batches(file: pq.ParquetFile, names: list[str] | None, rows: slice, most_rows: int) -> Iterator[pa.RecordBatch]:
     """Batches are smaller where the rows are wide or long."""
     at, stop = 0, rows.stop or math.inf
     for index in range(file.num_row_groups):
@@ -97,7 +104,7 @@ def _batches(file: pq.ParquetFile, names: list[str] | None, rows: slice, cells: 
             at += group.num_rows
             continue
         by_size = _BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)
-        size = max(min(cells // len(names or file.schema_arrow), by_size, _MOST_ROWS), 1)
+        size = max(min(most_rows, by_size, _MOST_ROWS), 1)
         for batch in file.iter_batches(size, [index], names, use_threads=False):
             if len(wanted := batch[max(rows.start - at, 0) : min(stop - at, len(batch))]):
                 yield wanted
