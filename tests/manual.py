@@ -103,7 +103,7 @@ def _landing(folder, *arguments):
     with (
         contextlib.chdir(folder),
         mock.patch("landing.raw.settle.time"),
-        mock.patch("landing.cli.process.tune_process"),
+        mock.patch("landing.tuning.tune_process"),
     ):
         done = CliRunner().invoke(landing, arguments, prog_name="landing")
     if isinstance(done.exception, LandingError):

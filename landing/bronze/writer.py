@@ -58,7 +58,7 @@ class RowWriter:
         self._encoded: list[str] = []
         self._waiting: list[_Rows] = []
         self._waiting_bytes = 0
-        self._thread = ThreadPoolExecutor(1)
+        self._thread: ThreadPoolExecutor | None = None
         self._flushing: Future[None] | None = None
 
     @property
@@ -74,6 +74,7 @@ class RowWriter:
         self._waiting.append(_Rows(self._part, table, encoded or {}))
         self._waiting_bytes += table.get_total_buffer_size()
         if self._waiting_bytes >= ROW_GROUP_BYTES:
+            self._thread = self._thread or ThreadPoolExecutor(1)
             self._flushing = self._thread.submit(self._flush, self._take_waiting())
 
     def _take_waiting(self) -> list[_Rows]:
@@ -127,7 +128,8 @@ class RowWriter:
         return self._sink.upload
 
     def close(self) -> None:
-        self._thread.shutdown()
+        if self._thread:
+            self._thread.shutdown()
         upload, self._sink.upload = self._sink.upload, None
         if self._writer:
             self._writer.is_open = False  # It may have failed half way, and then closing it would fail again.

@@ -134,7 +134,7 @@ class Column(Section):
     @property
     def kind(self) -> str:
         """The type without its digits: `decimal` for `decimal(12,2)`."""
-        return self.parsed_type.kind
+        return parse_type(self.type).kind
 
     @property
     def sensitive(self) -> bool:

@@ -1,6 +1,5 @@
 """Worker processes on this machine. They leave signals to their parent, and never outlive it."""
 
-import gc
 import multiprocessing
 import os
 import signal
@@ -8,6 +7,8 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
 from typing import Any, TypeVar
+
+from landing.tuning import tune_process
 
 T = TypeVar("T")
 
@@ -31,5 +32,5 @@ def _prepare() -> None:
             parent.join()
             os._exit(1)
 
-    gc.set_threshold(50_000)  # Imports make many objects and no garbage.
+    tune_process()
     threading.Thread(target=watch, daemon=True).start()

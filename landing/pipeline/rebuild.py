@@ -82,7 +82,8 @@ def _rebuild_batch(command: Command, source: str, keys: Sequence[str]) -> None:
                 for key, held in published.items()
                 if not held.vacant
             }
-            Converter(command).finish(transaction, jobs.values(), converted)
+            with closing(Converter(command)) as converter:
+                converter.finish(transaction, jobs.values(), converted)
             logs, problems, notices, rebuilt = set(filter(layout.is_delta_log, keys)), [], [], []
             for key, held in published.items():
                 if held.vacant and key not in logs:

@@ -15,7 +15,7 @@ def refusal(site, monkeypatch):
     site.manifest([col("id")])
     monkeypatch.chdir(site.root)
     monkeypatch.delenv("DAGSTER_HOME", raising=False)
-    monkeypatch.setattr("landing.cli.process.tune_process", lambda: None)
+    monkeypatch.setattr("landing.tuning.tune_process", lambda: None)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = str(taken.getsockname()[1])
         yield lambda *options: str(CliRunner().invoke(ui, ["--port", port, *options]).exception)

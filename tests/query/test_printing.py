@@ -34,7 +34,7 @@ VALUES = {
 
 @pytest.fixture
 def cli(site, monkeypatch):
-    monkeypatch.setattr("landing.cli.process.tune_process", lambda: None)
+    monkeypatch.setattr("landing.tuning.tune_process", lambda: None)
     site.load([col("id", "int"), col("note")], "id,note\n-1,=1+1\n20,\x1b[2J日本\n")
     places = ["--lake", str(site.lake), "--manifests", str(site.root / "manifests")]
     return lambda *arguments, **keys: CliRunner().invoke(sql, [*places, *arguments], **keys)

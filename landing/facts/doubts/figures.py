@@ -122,7 +122,7 @@ def _floats(values: pa.Array, column: Column) -> NDArray[np.number] | None:
 def _numbers_in(texts: pa.Array, format: Format, *, only_money: bool) -> pa.Array | None:
     """Return the numbers of a text column. One that has none near either end of the block is not searched."""
     wanted = _money(format) if only_money else f"{_money(format)}|^\\s*-?[0-9]+(?:[{format.decimal}][0-9]+)?\\s*$"
-    sample = pa.concat_arrays([texts[:_SAMPLED_CELLS], texts[-_SAMPLED_CELLS:]]).to_pylist()
+    sample = texts.slice(0, _SAMPLED_CELLS).to_pylist() + texts.slice(max(len(texts) - _SAMPLED_CELLS, 0)).to_pylist()
     if not any(map(re.compile(wanted).search, filter(None, sample))):
         return None
     texts = pc.if_else(pc.match_substring_regex(texts, wanted), texts, None)
