@@ -22,9 +22,9 @@ def with_project(*used: str) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @wraps(command)
         def with_places(manifests: str | None, inbox: str | None, lake: str | None, **arguments: Any) -> None:
-            from landing.tuning import tune_process
             from landing.cli.progress import progress_bar
             from landing.project import Project
+            from landing.tuning import tune_process
 
             tune_process()
             scheduler = arguments.pop("scheduler", None)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar
 
 from landing import readers, shown
-from landing.bronze.threads import in_threads
+from landing.bronze.wide import over_blocks
 from landing.errors import Refused
 from landing.manifest import Manifest
 from landing.profile.foreign import binary_kind, record_kind, text_kind
@@ -109,7 +109,7 @@ class Sample:
         """Yield `work` of each block, as far as the file can be read. The draft's check reports any refusal later."""
         try:
             with self.open(manifest) as file:
-                yield from in_threads(lambda parse: work(parse()), readers.read(file))
+                yield from over_blocks(lambda parse: work(parse()), readers.read(file), manifest)
         except Refused:
             return
 

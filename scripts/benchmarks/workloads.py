@@ -13,6 +13,7 @@ from benchmarks.bench import Bench, agree, summary
 from benchmarks.extremes import EXTREMES
 from benchmarks.formats import fixed, pgp, xml
 from benchmarks.growth import Shop, command_in, race_loads
+from benchmarks.profiling import profile
 from benchmarks.servers import kafka, postgres, sftp
 from benchmarks.timing import LANDING, Contender, race
 from benchmarks.verifying import nightly, verify
@@ -219,6 +220,7 @@ WORKLOADS: dict[str, Callable[[Bench], None]] = {
         nightly,
         report,
         erasure,
+        profile,
         limits,
         start,
     )
