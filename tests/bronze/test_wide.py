@@ -2,6 +2,7 @@
 
 import io
 import json
+from itertools import islice
 
 import pytest
 
@@ -62,8 +63,8 @@ def test_a_joined_block_stops_growing_at_its_size(monkeypatch):
 
 
 def test_the_rows_before_a_fault_of_the_file_are_given_first():
-    lines = []
+    blocks = joined(b'{"a": 1, "b": true}\n' * 105 + b"\xff\n", "jsonl")
+    lines = (line for block in blocks for line in block.lines.tolist())
+    assert [*islice(lines, 105)] == [*range(1, 106)]
     with pytest.raises(Unacceptable, match="Line 106 has a byte"):
-        for block in joined(b'{"a": 1, "b": true}\n' * 105 + b"\xff\n", "jsonl"):
-            lines += block.lines.tolist()
-    assert lines == [*range(1, 106)]
+        next(lines)
