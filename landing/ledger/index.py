@@ -419,7 +419,8 @@ class SourceIndex:
         id = table.id if table else str(uuid.uuid5(uuid.NAMESPACE_URL, f"{event.folder} {event.at.timestamp()}"))
         resized = table.resized if table else 0
         self.summary.tables[event.folder] = Table(id, event.version, event.manifest, event.is_iceberg, resized)
-        self.entries.put(f"version/{event.folder}{event.version:012}", b"%d" % record)
+        if not self.record_of_version(event.folder, event.version):  # A second one is forged, and must not hide it.
+            self.entries.put(f"version/{event.folder}{event.version:012}", b"%d" % record)
         for name in event.added:
             self.entries.put(f"table/{event.folder}{name}", msgpack.encode(TableFile(event.version)))
         for key in (event.folder + name for name in event.removed):
