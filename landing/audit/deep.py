@@ -66,7 +66,8 @@ class Deep:
     def _compare_files(self, expected: Expected, past: Past | None) -> None:
         claims: list[Claim] = []
         others: list[File] = []
-        for source in self._ledger.sources:
+        # Since a head, nothing has checked the checkpoint's list of sources.
+        for source in sorted({id.source for id in past.touched}) if past else self._ledger.sources:
             pairing = _Pairing(self._ledger, expected, source, past)
             claims += pairing.claims()
             others += pairing.unpaired()

@@ -81,7 +81,7 @@ class Verifying(NamedTuple):
 
 
 def verify(tools: Verifying, depth: Depth, head: str | None, since: str | None) -> Verification:
-    wanted, noted = (None if text is None else parse_head(text) for text in (head, since))
+    wanted, noted = _parsed(head, "--head"), _parsed(since, "--since")
     store, found = tools.store, Verification(depth, since=noted or "")
     try:
         with suppress(Missing):
@@ -105,14 +105,17 @@ def verify(tools: Verifying, depth: Depth, head: str | None, since: str | None) 
     return found
 
 
+def _parsed(text: str | None, option: str) -> str | None:
+    try:
+        return None if text is None else parse_head(text)
+    except UsageError as error:
+        raise UsageError(str(error).replace("--head", option)) from None
+
+
 def _verify_all(tools: Verifying, found: Verification) -> Chain:
     chain = _Verifier(tools, found, Chain(tools.store)).check()
-    if (
-        found.depth != "quick"
-        and found.ok
-        and not found.pending
-        and (sources := [*tools.store.names(layout.KEY_INDEXES)])
-    ):
+    is_at_rest = found.ok and not found.pending
+    if found.depth != "quick" and is_at_rest and (sources := [*tools.store.names(layout.KEY_INDEXES)]):
         from landing.audit.key_indexes import key_index_problems
 
         work = partial(key_index_problems, tools.store, chain.digests)
@@ -139,9 +142,8 @@ def _verify_since(tools: Verifying, begun: Verification, heads: list[str]) -> tu
         _compare(tools, found)
         for source in ledger.sources if found.ok else ():
             if damage := bronze_damage(ledger, source):
-                found.problems.append(
-                    Problem(layout.bronze_root(source), f"is damaged: {' '.join(damage)}".rstrip("."))
-                )
+                message = f"is damaged: {' '.join(damage)}".rstrip(".")
+                found.problems.append(Problem(layout.bronze_root(source), message))
     return found, numbers[0] if chain.is_whole else 0
 
 

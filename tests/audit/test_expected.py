@@ -199,7 +199,14 @@ def an_earlier_versions_file_edited(f):
     f.publish(f.keys[GONE], f.edited(GONE), GONE)
 
 
+def the_last_commit_made_again(f):
+    folder, manifest = "bronze/feed/v1/", f.ledger.delivery(A).manifest
+    f.publish(f"{folder}_delta_log/{1:020}.json", b'{"commitInfo": {}}\n', A, vacant=True)
+    f.transaction.add(TableCommitted("feed", folder, 1, f.ledger.now(), manifest))
+
+
 DELTA_FORGERIES = {
+    the_last_commit_made_again: "not the commit",
     an_edited_amount_called_vacant: "holds rows",
     a_commit_with_no_event: "no part of the log",
     a_file_removed_with_no_withdrawal: "line 2",
@@ -222,7 +229,8 @@ def test_a_forged_record_passes_the_seals_and_fails_the_deep_check(site, bronze,
     assert any(expected in problem.message for problem in found.problems), found.problems
     assert found.changed
     since = site.project.verify(depth="deep", since=forger.head)
-    assert (since.problems, since.changed) == (found.problems, found.changed)
+    assert any(expected in problem.message for problem in since.problems), since.problems
+    assert ({*since.problems} - {*found.problems}, since.changed) == (set(), found.changed)
 
 
 def test_what_changed_since_a_head_is_named_with_older_deliveries_first(site):

@@ -124,6 +124,8 @@ def test_a_lake_that_lacks_the_head_is_refused(lake):
     for heads in ({"since": "0" * 64}, {"since": head, "head": "0" * 64}):
         [problem] = lake.project.verify(depth="deep", **heads).problems
         assert problem.message.startswith("has no record with the given head")
+    with pytest.raises(LandingError, match="--since takes a whole digest"):
+        lake.project.verify(since="")
 
 
 def test_it_says_what_it_did_not_check(lake):
