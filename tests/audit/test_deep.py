@@ -48,7 +48,7 @@ def load_wrongly(site, monkeypatch):
     def load(good=lambda table: table, bad=lambda table: table, data=DATA, columns=COLUMNS, **keys):
         sort = RowValidator.validate
 
-        def sort_wrongly(self, block):
+        def sort_wrongly(self, block, typed=None):
             right = sort(self, block)
             return right._replace(good=good(right.good), bad=right.bad and bad(right.bad))
 
@@ -133,7 +133,7 @@ def test_each_record_must_be_in_its_place_once(site, load_wrongly, case):
 def test_a_record_that_the_reader_takes_for_a_blank_line_is_missed(site, monkeypatch):
     sort = RowValidator.validate
 
-    def skip_the_last(self, block):
+    def skip_the_last(self, block, typed=None):
         cells = {name: cells[:-1] for name, cells in block.cells.items()}
         counts = {"record_lines": block.record_lines - 1, "blank_lines": block.blank_lines + 1}
         return sort(self, dataclasses.replace(block, lines=block.lines[:-1], cells=cells, **counts))

@@ -57,7 +57,7 @@ def misread(monkeypatch, **cells):
     """Make the fast reader give these cells, as if the file had held them as text."""
     sort = RowValidator.validate
 
-    def sort_wrongly(self, block):
+    def sort_wrongly(self, block, typed=None):
         plain = {name: mask for name, mask in block.plain.items() if name not in cells}
         return sort(self, dataclasses.replace(block, cells=block.cells | cells, plain=plain))
 
@@ -68,7 +68,7 @@ def quarantine_the_first_row(monkeypatch):
     """Make the loader take the first row of each block for one that does not split."""
     sort = RowValidator.validate
 
-    def sort_wrongly(self, block):
+    def sort_wrongly(self, block, typed=None):
         rest = {
             key: {name: array[1:] for name, array in getattr(block, key).items()}
             for key in ("cells", "plain", "extras")
