@@ -55,5 +55,7 @@ def profile(bench: Bench) -> None:
         for width in _WIDTHS:
             inbox = bench.made(f"profile-{number}-{width}-{rows}", partial(_write, fills=fills, width=width, rows=rows))
             # It exits 0 only if the draft accepts the file.
-            contenders[f"{width:,} columns"] = Contender([LANDING, "profile", str(inbox / "ops"), "--source=ops"])
+            contenders[f"{width:,} columns"] = Contender(
+                [LANDING, "profile", str(inbox / "ops"), "--source=ops", "--json"]
+            )
         race(f"Profiling {rows:,} rows of {kind}", contenders, bench.rounds)
