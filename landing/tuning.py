@@ -13,6 +13,7 @@ _M_MXFAST, _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = 1, -1, -3, -8
 def tune_process() -> None:
     """Call it before numpy is imported."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and nothing here needs them.
+    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "1000")  # Arrow's freed pages are needed again for the next block.
     gc.set_threshold(50_000)  # A listing makes many objects and no garbage.
     atexit.register(gc.freeze)  # Or the last collection looks at every object, just before all are dropped.
     if sys.platform != "linux" or not (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):

@@ -17,8 +17,8 @@ from landing.bronze.readings import Reading, readings
 from landing.bronze.rows import Untyped, no_rows
 from landing.bronze.stages import Stages, finished
 from landing.bronze.table_writer import Begin, TableWriter, lost, row_writer
-from landing.bronze.threads import in_threads
 from landing.bronze.validate import BAD_ROWS, RowValidator, Validated
+from landing.bronze.wide import over_blocks
 from landing.facts.findings import FileRead, ReadResult
 from landing.facts.measures import BlockMeasures
 from landing.facts.soft.batch import EXCEPTIONS
@@ -109,7 +109,8 @@ class _Conversion:
             done = yield from self._validate(first[0])
             results = (each for each in [done])
         else:
-            results = in_threads(lambda parse: finished(self._validate(parse)), chain(first, reading.parses))
+            parses = chain(first, reading.parses)
+            results = over_blocks(lambda parse: finished(self._validate(parse)), parses, self._job.manifest)
         with closing(results) as blocks:
             for writer, validated, measures in blocks:
                 if self._is_rejected and self._bad_rows >= STOP_AT_BAD_ROWS:

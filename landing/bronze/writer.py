@@ -42,7 +42,16 @@ class Sink(io.RawIOBase):
 class _Rows(NamedTuple):
     part: Part
     table: pa.Table
-    encoded: Mapping[str, pa.DictionaryArray]
+    encoded: frozenset[str]
+    """The text columns that the table has as dictionaries."""
+
+    def with_encoded(self, names: frozenset[str]) -> pa.Table:
+        """Return the rows with just these columns as dictionaries, since a file has one schema."""
+        table = self.table
+        for name in names ^ self.encoded:
+            column = table[name].dictionary_encode() if name in names else table[name].cast(pa.string())
+            table = table.set_column(table.column_names.index(name), name, column)
+        return table
 
 
 class RowWriter:
@@ -55,7 +64,7 @@ class RowWriter:
         self._writer: pq.ParquetWriter | None = None
         self._footers: list[pq.FileMetaData] = []
         self._part = lineage.part
-        self._encoded: list[str] = []
+        self._encoded: frozenset[str] = frozenset()
         self._waiting: list[_Rows] = []
         self._waiting_bytes = 0
         self._thread: ThreadPoolExecutor | None = None
@@ -71,8 +80,10 @@ class RowWriter:
 
     def write(self, table: pa.Table, encoded: Mapping[str, pa.DictionaryArray] | None = None) -> None:
         """Add rows. `encoded` has some of their text columns again, so that Parquet need not encode those."""
-        self._waiting.append(_Rows(self._part, table, encoded or {}))
         self._waiting_bytes += table.get_total_buffer_size()
+        if encoded:
+            table = pa.table(dict(zip(table.column_names, table.columns, strict=True)) | dict(encoded))
+        self._waiting.append(_Rows(self._part, table, frozenset(encoded or ())))
         if self._waiting_bytes >= ROW_GROUP_BYTES:
             self._thread = self._thread or ThreadPoolExecutor(1)
             self._flushing = self._thread.submit(self._flush, self._take_waiting())
@@ -85,16 +96,16 @@ class RowWriter:
         return waiting
 
     def _flush(self, waiting: list[_Rows]) -> None:
-        table = pa.concat_tables([rows.table for rows in waiting])
-        runs = [(rows.part, len(rows.table)) for rows in waiting]
         if self._writer is None:
-            self._encoded = [name for name in waiting[0].encoded if all(name in rows.encoded for rows in waiting)]
+            self._encoded = frozenset.intersection(*(rows.encoded for rows in waiting))
+        table = pa.concat_tables([rows.with_encoded(self._encoded) for rows in waiting])
+        runs = [(rows.part, len(rows.table)) for rows in waiting]
         columns: dict[str, pa.ChunkedArray] = {}
         for name, column in zip(table.column_names, table.columns, strict=True):
             if name == "_source_line":
                 columns |= self._lineage.columns(column, runs)
-            elif name in self._encoded:
-                columns[name] = _with_one_dictionary(waiting, name)
+            elif name in self._encoded:  # Parquet would write it plainly from the first chunk with another dictionary.
+                columns[name] = column.unify_dictionaries()
             elif not pa.types.is_null(column.type):  # Readers can merge files that lack a column, but not that type.
                 columns[name] = column
         table = pa.table(columns)
@@ -137,25 +148,19 @@ class RowWriter:
             upload.close()
 
 
-def _with_one_dictionary(waiting: list[_Rows], name: str) -> pa.ChunkedArray:
-    """Parquet writes a column plainly from the first chunk that has another dictionary."""
-    chunks = [rows.encoded.get(name) or rows.table[name].combine_chunks().dictionary_encode() for rows in waiting]
-    return pa.chunked_array(chunks).unify_dictionaries()
-
-
 def _open(
-    sink: pa.NativeFile, sample: pa.Table, encoded: list[str], footers: list[pq.FileMetaData]
+    sink: pa.NativeFile, sample: pa.Table, encoded: frozenset[str], footers: list[pq.FileMetaData]
 ) -> pq.ParquetWriter:
     candidates = sample.column_names if len(sample) > _FEW_ROWS else ()
     repeating = tuple(name for name in candidates if name != "_source_line" and _repeats(sample[name]))
-    options, stored_schema = _settings(sample.schema.serialize().to_pybytes(), repeating, tuple(encoded))
+    options, stored_schema = _settings(sample.schema.serialize().to_pybytes(), repeating, encoded)
     writer = pq.ParquetWriter(sink, sample.schema, metadata_collector=footers, **options)
     writer.add_key_value_metadata({"ARROW:schema": stored_schema})
     return writer
 
 
 @lru_cache(maxsize=64)
-def _settings(serialized: bytes, repeating: tuple[str, ...], encoded: tuple[str, ...]) -> tuple[dict[str, Any], bytes]:
+def _settings(serialized: bytes, repeating: tuple[str, ...], encoded: frozenset[str]) -> tuple[dict[str, Any], bytes]:
     """Return the writer's options and the schema to store. The small files of a source all have the same."""
     schema = pa.ipc.read_schema(pa.py_buffer(serialized))
     options = {

@@ -25,6 +25,11 @@ class LocalProcesses(ProcessPoolExecutor):
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
+    def kill(self) -> None:
+        """End the workers without waiting for their jobs."""
+        for process in [*self._processes.values()]:
+            process.kill()
+
 
 def _prepare() -> None:
     def watch() -> None:

@@ -115,6 +115,10 @@ class Workers:
             futures = {executor.submit(_do_one, work, job, VERSION): at for at, job in enumerate(jobs)}
             try:
                 yield from ((futures[future], future.result()) for future in _succeeded(futures))
+            except BaseException:
+                if isinstance(executor, LocalProcesses):  # Such a job may take minutes, and writes nothing.
+                    executor.kill()
+                raise
             finally:
                 for future in futures:
                     future.cancel()

@@ -14,7 +14,7 @@ class Encoded(NamedTuple):
     """The column as Parquet takes it, with no NULL in its dictionary."""
     distinct: pa.Array
     """Each cell once, in the order of first occurrence, and then NULL if any cell is."""
-    indices: NDArray[np.int32]
+    indices: NDArray[np.intp]
     """For each row, the place of its cell in `distinct`."""
     rows: NDArray[np.int64]
     """For each of `distinct`, how many rows have it."""
@@ -28,5 +28,5 @@ def encode(cells: pa.Array) -> Encoded | None:
     distinct, indices = array.dictionary, array.indices
     if array.null_count:
         distinct, indices = pa.concat_arrays([distinct, pa.nulls(1, pa.string())]), indices.fill_null(len(distinct))
-    places = indices.to_numpy()
+    places = indices.to_numpy().astype(np.intp)
     return Encoded(array, distinct, places, np.bincount(places))

@@ -107,12 +107,18 @@ def next_line(text: bytes, start: int) -> int:
 
 def line_starts(text: bytes) -> Offsets:
     """Return the offset of each line, followed by the length of the text."""
+    return np.concatenate(([0], np.flatnonzero(inner_line_ends(text)) + 1, [len(text)]))
+
+
+def inner_line_ends(text: bytes) -> NDArray[np.bool_]:
+    """Mark the last byte of each line but the last."""
     codes = np.frombuffer(text, np.uint8)
-    ends = codes == ord("\n")
+    ends: NDArray[np.bool_] = codes == ord("\n")
     if b"\r" in text:
         lone_returns = codes[:-1] == ord("\r")
         ends[:-1] |= np.greater(lone_returns, ends[1:], out=lone_returns)
-    return np.concatenate(([0], np.flatnonzero(ends[:-1]) + 1, [len(text)]))
+    ends[-1:] = False
+    return ends
 
 
 def as_array(text: bytes, starts: Offsets) -> pa.Array:

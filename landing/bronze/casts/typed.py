@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from landing.bronze.casts.booleans import parse_booleans
-from landing.bronze.casts.cells import SPACES, Cells, Mask, Parsed, to_arrow, to_mask
+from landing.bronze.casts.cells import SPACES, Cells, Mask, Numbers, Parsed, to_arrow, to_mask, to_numpy
 from landing.bronze.casts.json_text import NESTING, parse_json
 from landing.bronze.casts.money import bare_amounts, has_money_marks
 from landing.bronze.casts.notation import Notation
@@ -102,8 +102,17 @@ def cast_encoded(
     plain = pa.repeat(True, len(encoded.distinct)) if is_plain else None
     once = _cast(encoded.distinct, column, format, plain, nesting).counted(lambda some: int(encoded.rows[some].sum()))
     bad, keep = (None if mask is None else mask.take(encoded.indices) for mask in (once.bad, once.keep))
-    values = cells if column.kind == "string" else pc.take(once.values, encoded.indices, boundscheck=False)
+    values = cells if column.kind == "string" else _spread(once.values, encoded.indices)
     return replace(once, values=values, bad=bad, keep=keep, distinct=once.values)
+
+
+def _spread(values: pa.Array, indices: Numbers) -> pa.Array:
+    """Take values by their indices. Where some are NULL, numpy does that several times as fast as Arrow."""
+    if pa.types.is_string(values.type):
+        return values.take(indices)
+    stored = to_mask(values) if pa.types.is_boolean(values.type) else to_numpy(values, _storage(values.type))
+    valid = to_mask(values.is_valid()).take(indices) if values.null_count else None
+    return to_arrow(stored.take(indices), values.type, valid)
 
 
 def cast_together(

@@ -110,13 +110,23 @@ def _floats(values: pa.Array, column: Column) -> NDArray[np.number] | None:
     of = values.type
     if column.kind == "decimal" and of.precision <= 18:  # It fits its low word, and a cast would be ten times slower.
         words = np.frombuffer(values.buffers()[1], np.int64)[2 * values.offset :: 2][: len(values)]
-        return words * np.asarray(values.is_valid()) if values.null_count else words
+        return _without_nulls(words, values)
     if not (pa.types.is_integer(of) or pa.types.is_floating(of) or pa.types.is_decimal(of)):
         return None
     if pa.types.is_integer(of):
-        return np.asarray(values.fill_null(0) if values.null_count else values)
+        stored = f"{'i' if pa.types.is_signed_integer(of) else 'u'}{of.byte_width}"
+        return _without_nulls(
+            np.frombuffer(values.buffers()[1], stored, values.offset + len(values))[values.offset :], values
+        )
     floats = np.asarray(values.cast(pa.float64()).fill_null(0.0))
     return np.where(np.abs(floats) < 1e150, floats, 0.0) * 10.0**column.parsed_type.scale
+
+
+def _without_nulls(numbers: NDArray[np.number], values: pa.Array) -> NDArray[np.number]:
+    if not values.null_count:
+        return numbers
+    valid = np.unpackbits(np.frombuffer(values.buffers()[0], np.uint8), bitorder="little")
+    return np.multiply(numbers, valid[values.offset :][: len(values)].view(bool))
 
 
 def _numbers_in(texts: pa.Array, format: Format, *, only_money: bool) -> pa.Array | None:

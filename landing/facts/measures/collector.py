@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from landing.facts.measures.column import ColumnMeasures
 from landing.facts.measures.distinct import DistinctValues, distinct_values, merge
@@ -34,10 +35,11 @@ class _Part(NamedTuple):
     """The measures of one column of one block."""
 
     values: pa.Array
-    """Those that are present, or all of them as indices into a dictionary in which the missing ones are NULL."""
+    """Those that are present. With `indices` they are the distinct ones, of which the missing ones are NULL."""
     present: int
     missing: int
     distinct: DistinctValues | None
+    indices: NDArray[np.intp] | None = None
 
 
 BlockMeasures = tuple[_Part, ...]
@@ -85,15 +87,15 @@ class _ColumnCollector:
         values, is_present = _plain(encoded.distinct), present(encoded.distinct, self.column)
         rows = encoded.rows[np.asarray(is_present)]
         distinct = distinct_values(values.filter(is_present), self._distinct, rows) if len(rows) else None
-        cells = pa.DictionaryArray.from_arrays(encoded.indices, pc.if_else(is_present, values, None), safe=False)
-        return _Part(cells, count := int(rows.sum()), len(cells) - count, distinct)
+        filled = pc.if_else(is_present, values, None) if self.column.kind == "string" else values
+        return _Part(filled, count := int(rows.sum()), len(encoded.indices) - count, distinct, encoded.indices)
 
     def add(self, part: _Part) -> None:
         self._present += part.present
         self._missing += part.missing
         if part.distinct:
             self._distinct = merge(self._distinct, part.distinct) if self._distinct else part.distinct
-            self._sample.add(part.values, part.present)
+            self._sample.add(part.values, part.present, part.indices)
 
     def total(self) -> ColumnMeasures:
         if self._distinct:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from landing.facts.measures.hashing import Hashes, hashes, offsets
+from landing.facts.measures.hashing import Hashes, first_words, hashes, offsets
 
 FEW = 1024
 _FEW_BYTES = 2**20
@@ -108,5 +108,8 @@ def _least(ascending: Hashes) -> Hashes:
 
 
 def _extremes(values: pa.Array) -> pa.Array:
+    if pa.types.is_string(values.type) and len(values) > FEW:
+        openings = first_words(values)  # Arrow compares texts one by one, so it gets only those that start like these.
+        values = values.take(np.flatnonzero((openings == openings.min()) | (openings == openings.max())))
     found = pc.min_max(values)
     return pa.array([found[0], found[1]], values.type)

@@ -33,6 +33,12 @@ def offsets(text: pa.Array) -> NDArray[np.int32]:
     return np.frombuffer(text.buffers()[1], np.int32, len(text) + 1, 4 * text.offset)
 
 
+def first_words(text: pa.Array) -> Hashes:
+    """Return each value's first 8 bytes as a number. Of two texts, the lower never has the higher number."""
+    edges = offsets(text)
+    return _padded(np.frombuffer(text.buffers()[2], np.uint8), edges, np.diff(edges), 8).ravel().byteswap(inplace=True)
+
+
 def _of_fixed_width(values: pa.Array) -> Hashes:
     width = values.type.byte_width
     count = max(width // 8, 1)

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 MOST = 4096
 LONGEST_BYTES = 200
@@ -26,22 +27,23 @@ class Sample:
     def values(self) -> pa.Array:
         return self._parts[0] if len(self._parts) == 1 else pa.concat_arrays(self._parts)
 
-    def add(self, values: pa.Array, count: int) -> None:
-        """Take in values of which `count` are not NULL. Only a dictionary may have others."""
+    def add(self, values: pa.Array, count: int, indices: NDArray[np.intp] | None = None) -> None:
+        """Take in `count` values. With `indices`, they are those at these places that are not NULL."""
         while self._size + count // self.stride > MOST:
             self.stride *= 2
-            self._parts = [self._thinned(self.values, 2)] if self._parts else []
+            self._parts = [self.values.take(self._chosen(self._size, 2))] if self._parts else []
             self._size = sum(map(len, self._parts))
-        part = self._thinned(values, self.stride) if self.stride > 1 else values
-        if pa.types.is_dictionary(part.type):
-            part = part.dictionary_decode().drop_null()
+        if indices is not None:
+            part = values.take(indices[self._chosen(len(indices), self.stride)]).drop_null()
+        else:
+            part = values.take(self._chosen(count, self.stride)) if self.stride > 1 else values
         if pa.types.is_string(part.type) and part.get_total_buffer_size() > LONGEST_BYTES * max(len(part), 64):
             part = part.filter(pc.less_equal(pc.binary_length(part), LONGEST_BYTES))
         if len(part) or not self._parts:
             self._parts.append(part)
             self._size += len(part)
 
-    def _thinned(self, values: pa.Array, stride: int) -> pa.Array:
-        at = np.arange(0, len(values), stride)
+    def _chosen(self, count: int, stride: int) -> NDArray[np.intp]:
+        at = np.arange(0, count, stride)
         at += (self._random.random(len(at)) * stride).astype(np.intp)
-        return values.take(at[at < len(values)])
+        return at[at < count]

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from landing.readers.csv import causes
 from landing.readers.csv.dialect import Dialect, Ending
-from landing.readers.lines import Offsets, as_array, whole_match
+from landing.readers.lines import Offsets, as_array, inner_line_ends, line_starts, whole_match
 
 MANY_RECORDS = 100
 """After this many good records with quotes as text, one regular expression over the chunk costs less than Python."""
@@ -34,16 +34,39 @@ class Grammar(NamedTuple):
     """If not, `width` is the greatest, and cells are counted only once each record's table is known."""
 
 
+class Index(NamedTuple):
+    starts: Offsets
+    """Where each line starts, then where the last ends."""
+    quotes: Offsets
+    quotes_before: Offsets
+    """For each of `starts`, how many quotes come before it."""
+
+    @classmethod
+    def without_quotes(cls, starts: Offsets) -> "Index":
+        return cls(starts, starts[:0], np.zeros_like(starts))
+
+
+def index_of(data: bytes, quote: bytes) -> Index:
+    """Find a chunk's line ends and its quotes in one search."""
+    if quote not in data:
+        return Index.without_quotes(line_starts(data))
+    codes, sought = np.frombuffer(data, np.uint8), inner_line_ends(data)
+    sought |= codes == quote[0]
+    found = np.flatnonzero(sought)
+    is_quote = codes.take(found) == quote[0]
+    ends, quotes = np.flatnonzero(~is_quote), found[is_quote]
+    starts = np.concatenate(([0], found.take(ends) + 1, [len(data)]))
+    return Index(starts, quotes, np.concatenate(([0], ends - np.arange(len(ends)), [len(quotes)])))
+
+
 class Quoting:
-    def __init__(self, data: bytes, starts: Offsets, grammar: Grammar, *, exact: bool) -> None:
-        """Index the chunk's quotes. With `exact` there is no index, and the exact grammar parses every record."""
+    def __init__(self, data: bytes, index: Index, grammar: Grammar, *, exact: bool) -> None:
+        """With `exact` the quotes need not be indexed, and the exact grammar parses every record."""
+        starts, self.quotes, self._quotes_before = index
         dialect, self._grammar = grammar.dialect, grammar
         self._data, self._starts, self._dialect, self._width, self._exact = data, starts, dialect, grammar.width, exact
         self._count = len(starts) - 1
         self._codes = np.frombuffer(data, np.uint8)
-        has_index = not exact and dialect.quote in data
-        self.quotes = np.flatnonzero(self._codes == dialect.quote[0]) if has_index else starts[:0]
-        self._quotes_before = np.searchsorted(self.quotes, starts)
         self._parity = self._quotes_before & 1
         self._stops: dict[int, list[int]] = {}
         self._good_records = 0

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landing.readers.csv.dialect import ESCAPED_LINE_ENDS, Dialect, Ending
-from landing.readers.csv.quoting import Grammar, Quoting
+from landing.readers.csv.quoting import Grammar, Index, Quoting, index_of
 from landing.readers.decode import count_line_ends
-from landing.readers.lines import Offsets, first_too_long, last_line_end, line_starts, next_line, too_long
+from landing.readers.lines import Offsets, first_too_long, last_line_end, next_line, too_long
 
 LONG_BYTES = 9 << 20
 """A record longer than this gets a chunk of its own and is parsed by the exact grammar, which needs no index."""
@@ -57,8 +57,8 @@ def cut_records(chunks: Iterator[bytes], line: int, grammar: Grammar, limit: int
     dialect = grammar.dialect
     queue = _Queue(_recoded(chunks, dialect, limit), dialect, limit)
     for data, alone in iter(queue.take, _Chunk(b"")):
-        starts, numbers = (_as_one_line if alone else _as_lines)(data, line, dialect)
-        quoting = Quoting(data, starts, grammar, exact=alone)
+        found, numbers = (_as_one_line if alone else _as_lines)(data, line, dialect)
+        starts, quoting = found.starts, Quoting(data, found, grammar, exact=alone)
         count = quoting.walk(queue.unclosed_until, partial(queue.closes_later, starts, numbers))
         if count:
             firsts = np.flatnonzero(quoting.begins)
@@ -98,20 +98,20 @@ def _shortened(data: bytes) -> Iterator[_Chunk]:
         start = end
 
 
-def _as_lines(data: bytes, first: int, dialect: Dialect) -> tuple[Offsets, NDArray[np.int64]]:
-    """Return the offsets and the numbers of the lines, each followed by that of the line after the last."""
-    starts = line_starts(data)
-    numbers = np.arange(first, first + len(starts))
+def _as_lines(data: bytes, first: int, dialect: Dialect) -> tuple[Index, NDArray[np.int64]]:
+    """Return the index, and the numbers of the lines followed by that of the line after the last."""
+    index = index_of(data, dialect.quote)
+    numbers = np.arange(first, first + len(index.starts))
     for stand_in in ESCAPED_LINE_ENDS if dialect.escape else ():
         if stand_in in data:
-            numbers += np.flatnonzero(np.frombuffer(data, np.uint8)[:-1] == stand_in[0]).searchsorted(starts)
-    return starts, numbers
+            numbers += np.flatnonzero(np.frombuffer(data, np.uint8)[:-1] == stand_in[0]).searchsorted(index.starts)
+    return index, numbers
 
 
-def _as_one_line(data: bytes, first: int, dialect: Dialect) -> tuple[Offsets, NDArray[np.int64]]:
+def _as_one_line(data: bytes, first: int, dialect: Dialect) -> tuple[Index, NDArray[np.int64]]:
     escaped = sum(data.count(stand_in, 0, -1) for stand_in in ESCAPED_LINE_ENDS) if dialect.escape else 0
     count = count_line_ends(data) + escaped + (data[-1] not in b"\r\n")
-    return np.array([0, len(data)]), np.array([first, first + count])
+    return Index.without_quotes(np.array([0, len(data)])), np.array([first, first + count])
 
 
 class _Queue:
