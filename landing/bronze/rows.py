@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from landing.bronze.casts import Typed, arrow_type, cast, cast_encoded, cast_together
+from landing.bronze.casts import Cells, Typed, are_bare_integers, arrow_type, cast, cast_encoded, cast_together
 from landing.bronze.lineage import ADDED_TYPES, LINEAGE, ORIGINAL
 from landing.manifest import Column, Manifest
 from landing.manifest.types import MAX_DECIMAL_DIGITS
@@ -53,7 +53,10 @@ def _typed(block: Block, column: Column, manifest: Manifest) -> Typed:
     cells, plain, nesting = block.cells[column.name], block.plain.get(column.name), manifest.limits.nesting
     is_plain = plain is not None and plain.true_count > 0 and column.kind != "string"
     is_mixed = is_plain and pc.and_not(cells.is_valid(), plain).true_count > 0
-    if column.kind != "native" and not is_mixed and (encoded := block.encoded(column.name)):
+    is_cheap = column.kind == "native" or (
+        column.kind == "int" and len(cells) and are_bare_integers(Cells(cells), column)
+    )
+    if not (is_cheap or is_mixed) and (encoded := block.encoded(column.name)):
         return cast_encoded(cells, encoded, column, manifest.format, is_plain=is_plain, nesting=nesting)
     return cast(cells, column, manifest.format, plain, nesting=nesting)
 

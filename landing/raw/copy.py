@@ -16,7 +16,7 @@ from landing.progress import Advance
 from landing.spill import append, spill
 from landing.storage import Changed, Content, Digester, Entry, Inbox, KeyTaken, Missing, Store, Unavailable, Upload
 
-_CHUNK_BYTES = 4 << 20
+_CHUNK_BYTES = 8 << 20
 _LAST_SECOND = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
 

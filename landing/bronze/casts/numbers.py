@@ -29,6 +29,13 @@ def parse_integers(cells: Cells, notation: Notation, scale: int = 0) -> Parsed:
     return _finish(quick, cells, notation, partial(_any_integers, notation, scale))
 
 
+def parse_bare_integers(cells: Cells, wanted: Mask) -> tuple[pa.Array, Mask]:
+    """Return the wanted cells as integers and the others as NULL, and which have leading zeros. All must be digits."""
+    buffers = [to_arrow(wanted, pa.bool_()).buffers()[1], pa.py_buffer(cells.edges), pa.py_buffer(cells.data)]
+    values = pa.Array.from_buffers(pa.string(), len(cells), buffers).cast(pa.int64())
+    return values, (cells.data.take(cells.edges[:-1], mode="clip") == ZERO) & (cells.lengths > 1) & wanted
+
+
 def parse_decimals(cells: Cells, notation: Notation, of: ColumnType) -> Parsed:
     digits = read_digits(cells, notation)
     scale = of.scale - (notation.implied_scale or 0)

@@ -11,11 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from landing.bronze.casts.booleans import parse_booleans
-from landing.bronze.casts.cells import SPACES, Cells, Mask, Numbers, Parsed, to_arrow, to_mask, to_numpy
+from landing.bronze.casts.cells import SPACES, ZERO, Cells, Mask, Numbers, Parsed, to_arrow, to_mask, to_numpy
+from landing.bronze.casts.digits import MAX_DIGITS
 from landing.bronze.casts.json_text import NESTING, parse_json
 from landing.bronze.casts.money import bare_amounts, has_money_marks
 from landing.bronze.casts.notation import Notation
-from landing.bronze.casts.numbers import decimal_type, parse_decimals, parse_floats, parse_integers
+from landing.bronze.casts.numbers import decimal_type, parse_bare_integers, parse_decimals, parse_floats, parse_integers
 from landing.bronze.casts.respelling import can_be_respelled, respell
 from landing.bronze.casts.times import parse_times
 from landing.bronze.casts.unscaled import parse_base64
@@ -106,6 +107,13 @@ def cast_encoded(
     return replace(once, values=values, bad=bad, keep=keep, distinct=once.values)
 
 
+def are_bare_integers(cells: Cells, column: Column) -> bool:
+    """Return whether an `int` column has only digits, and few. Such are quicker to type than to encode."""
+    if column.kind != "int" or has_money_marks(column) or not len(cells.data):
+        return False
+    return bool(cells.data.min() >= ZERO and cells.data.max() <= ZERO + 9 and cells.lengths.max() < MAX_DIGITS)
+
+
 def _spread(values: pa.Array, indices: Numbers) -> pa.Array:
     """Take values by their indices. Where some are NULL, numpy does that several times as fast as Arrow."""
     if pa.types.is_string(values.type):
@@ -138,6 +146,9 @@ def _cast(cells: pa.Array, column: Column, format: Format, plain: pa.Array | Non
         return _Cast(cells, _NONE, _NONE, ~filled, markers)
 
     wanted = filled & ~marked
+    if are_bare_integers(text, column):
+        values, is_padded = parse_bare_integers(text, wanted)
+        return _Cast(values, _NONE, is_padded | marked, ~filled, markers)
     if has_money_marks(column):
         bare = bare_amounts(text.array, column, format)
         text = Cells(bare if plain is None else pc.if_else(plain, text.array, bare))

@@ -24,6 +24,8 @@ from landing.readers.totals import UNDECLARED_TOTAL, is_total, leaves_the_end_op
 
 Mask = NDArray[np.bool_]
 
+_PIECE_BYTES = 512 << 10
+
 
 class Splitter:
     """Turns `Records` into a `Block`. It keeps no state between blocks, so any thread may call it."""
@@ -174,7 +176,10 @@ class Splitter:
             return [pa.array([], pa.string())] * self._match.width
         data = pa.py_buffer(records.data)[: records.starts[-1]] if count == len(wanted) else _joined(records, wanted)
         data = _guarded(data)
-        options = csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=self._positions)
+        # In pieces, pyarrow works within the processor's cache. No record may be longer than a piece.
+        is_in_pieces = not records.span_lines and np.diff(records.starts).max() < _PIECE_BYTES // 2
+        piece_bytes = _PIECE_BYTES if is_in_pieces else len(data) + 1
+        options = csv.ReadOptions(use_threads=False, block_size=piece_bytes, column_names=self._positions)
         parsing = self._parse_options(newlines_in_values=records.span_lines)
         table = csv.read_csv(pa.BufferReader(data), options, parsing, self._convert_options)
         if table.num_rows != count:
