@@ -15,7 +15,7 @@ from landing.bronze.lineage import ADDED_TYPES, LINEAGE, ORIGINAL
 from landing.manifest import Column, Manifest
 from landing.manifest.types import MAX_DECIMAL_DIGITS
 from landing.readers import Block
-from landing.readers.base import SAMPLED_CELLS
+from landing.readers.base import LONG_BLOCK_ROWS
 
 
 def type_block(block: Block, manifest: Manifest) -> dict[str, Typed]:
@@ -36,7 +36,7 @@ class Untyped:
 def type_together(waiting: Sequence[Untyped]) -> None:
     """Type the short blocks that have a manifest and their columns in common, a column at a time."""
     groups: dict[object, list[Untyped]] = defaultdict(list)
-    for each in (each for each in waiting if 0 < len(each.block.lines) < SAMPLED_CELLS):
+    for each in (each for each in waiting if 0 < len(each.block.lines) < LONG_BLOCK_ROWS):
         groups[id(each.manifest), frozenset(each.block.cells), frozenset(each.block.plain)].append(each)
     for group in (group for group in groups.values() if len(group) > 1):
         manifest, blocks = group[0].manifest, [each.block for each in group]

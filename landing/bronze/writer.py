@@ -18,6 +18,7 @@ from landing.ledger import Part, StagedFile
 from landing.storage import Digester, Upload
 
 ROW_GROUP_BYTES = 32 << 20
+_PAGE_ROWS = 1 << 16
 _FEW_ROWS = 500
 _SAMPLE_ROWS = 1 << 15
 
@@ -169,7 +170,8 @@ def _settings(serialized: bytes, repeating: tuple[str, ...], encoded: frozenset[
         "column_encoding": {
             f.name: "DELTA_BINARY_PACKED" for f in schema if f.name not in repeating and _is_counted(f.type)
         },
-        "write_batch_size": 8192,
+        "write_batch_size": _PAGE_ROWS,
+        "max_rows_per_page": _PAGE_ROWS,
         "store_decimal_as_integer": True,
         "store_schema": False,
     }

@@ -24,8 +24,8 @@ if TYPE_CHECKING:  # An idle run imports this module, and should not pay for the
     from landing.readers.encoded import Encoded
 
 BLOCK_BYTES = 4 << 20
-SAMPLED_CELLS = 1024
-"""So many cells tell whether a column repeats. A block with fewer is not worth encoding."""
+LONG_BLOCK_ROWS = 1024
+"""In a block of fewer rows, each call costs more than the cells do."""
 
 PassedOver = Literal["above", "ignored", "footer"]
 """Where a line that is not a record stands: before the records, among them, or after them."""
@@ -107,7 +107,7 @@ class Block:
 
     def encoded(self, name: str) -> Encoded | None:
         """Return a column as its distinct cells, if they are few. Call it only once the cells are final."""
-        if len(self.lines) < SAMPLED_CELLS:
+        if len(self.lines) < LONG_BLOCK_ROWS:
             return None
         if name not in self._encoded:
             from landing.readers.encoded import encode

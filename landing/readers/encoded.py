@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from landing.readers.base import SAMPLED_CELLS
+_SAMPLED_CELLS = 512
+_MOST_DISTINCT = 0.85
 
 
 class Encoded(NamedTuple):
@@ -21,8 +22,8 @@ class Encoded(NamedTuple):
 
 
 def encode(cells: pa.Array) -> Encoded | None:
-    """Return None unless the cells are text, and a quarter or more of the first ones are repeats."""
-    if cells.type != pa.string() or len(cells[:SAMPLED_CELLS].unique()) > 0.75 * SAMPLED_CELLS:
+    """Return None unless the cells are text, and enough of the first ones are repeats."""
+    if cells.type != pa.string() or len(cells[:_SAMPLED_CELLS].unique()) > _MOST_DISTINCT * _SAMPLED_CELLS:
         return None
     array = cells.dictionary_encode()
     distinct, indices = array.dictionary, array.indices

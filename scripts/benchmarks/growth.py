@@ -113,7 +113,7 @@ class Shop:
         self.load.run()
         start = time.perf_counter()
         for folder in ("inbox", "lake/bronze", "lake/ledger/records"):
-            _list(self.home / folder)
+            list_files(self.home / folder)
         self.listing_seconds.append(time.perf_counter() - start)
 
     def require_clean_load(self) -> None:
@@ -127,11 +127,11 @@ class Shop:
         return xxhash.xxh3_64_hexdigest(b"%d" % row) if self.keys == "random" else f"{row:016}"
 
 
-def _list(folder: Path | str) -> None:
+def list_files(folder: Path | str) -> None:
     with os.scandir(folder) as entries:
         for entry in entries:
             if entry.is_dir():
-                _list(entry.path)
+                list_files(entry.path)
             else:
                 entry.stat()
 

@@ -13,6 +13,7 @@ from benchmarks.bench import Bench, agree, summary
 from benchmarks.extremes import EXTREMES
 from benchmarks.formats import fixed, pgp, xml
 from benchmarks.growth import Shop, command_in, race_loads
+from benchmarks.million import million
 from benchmarks.profiling import profile
 from benchmarks.servers import kafka, postgres, sftp
 from benchmarks.timing import LANDING, Contender, race
@@ -216,6 +217,7 @@ WORKLOADS: dict[str, Callable[[Bench], None]] = {
         idle,
         history,
         neighbours,
+        million,
         verify,
         nightly,
         report,

@@ -22,14 +22,14 @@ def assert_stops(site, message):
 
 def test_a_row_lost_on_the_way_to_the_file_stops_the_load(site, monkeypatch):
     write = RowWriter.write
-    monkeypatch.setattr(RowWriter, "write", lambda self, table: write(self, table.slice(1)))
+    monkeypatch.setattr(RowWriter, "write", lambda self, table, encoded: write(self, table.slice(1)))
     assert_stops(site, "2 records were read, but 1 written")
 
 
 def test_a_line_that_no_block_accounts_for_stops_the_load(site, monkeypatch):
     sort = RowValidator.validate
 
-    def forgetful(self, block):
+    def forgetful(self, block, typed):
         done = sort(self, block)
         done.findings.record_lines -= 1
         return done
