@@ -1,5 +1,6 @@
 import csv
 import io
+import random
 from functools import cache
 from unittest import mock
 
@@ -7,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from landing.readers.csv import quoting, records
+from landing.readers.csv import cells, quoting, records
 from tests.readers.plain_csv import read_plainly
 from tests.readers.reading import manifest_of, read_all
 
@@ -85,3 +86,14 @@ def assert_agrees(text, width, declared, block_bytes):
 def test_any_text_reads_as_the_plain_reader_says(declared, data, width, block_bytes):
     text = data.draw(nasty_text(declared.get("delimiter", ","), "'" if declared.get("quote") == "'" else '"'))
     assert_agrees(text, width, declared, block_bytes)
+
+
+@pytest.mark.parametrize("width", [1, 2])
+def test_splitting_in_pieces_changes_nothing(width):
+    chance, values = random.Random(width), ["", "", "a", '""', '","', "\ufeff", "é"]
+    for _ in range(30):
+        lines = (",".join(chance.choices(values, k=chance.choice([width] * 9 + [3]))) for _ in range(40))
+        text = "".join(line + chance.choice(["\n", "\r", "\r\n"]) for line in ["c0,c1"[: 3 * width - 1], *lines])
+        whole = read_all(text, source=source(width, delimiter=","))
+        with mock.patch.object(cells, "_PIECE_BYTES", chance.randrange(28, 40)):
+            assert read_all(text, source=source(width, delimiter=",")) == whole
