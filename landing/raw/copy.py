@@ -1,5 +1,6 @@
 """Copying one inbox file to raw. As a rule it is read once for its digests, and again to copy it."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -17,6 +18,7 @@ from landing.spill import append, spill
 from landing.storage import Changed, Content, Digester, Entry, Inbox, KeyTaken, Missing, Store, Unavailable, Upload
 
 _CHUNK_BYTES = 8 << 20
+_CHUNKS_AHEAD = 4
 _LAST_SECOND = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
 
@@ -150,17 +152,18 @@ def _feed(
     take: Callable[[bytes], None],
     inspect: Callable[[bytes], None] = lambda chunk: None,
 ) -> None:
-    """Give each chunk of the file to both functions. They work in other threads, while the next chunk is read."""
-    busy: list[Future[None]] = []
-    with ThreadPoolExecutor(2) as threads:
+    """Give each chunk of the file to both functions. They work in other threads, while the next chunks are read."""
+    if entry.size_bytes <= _CHUNK_BYTES:
         for chunk in _chunks(inbox, entry, advance):
-            for work in busy:
-                work.result()
-            if entry.size_bytes > _CHUNK_BYTES:
-                busy = [threads.submit(function, chunk) for function in (inspect, take)]
-            else:
-                inspect(chunk)
-                take(chunk)
+            inspect(chunk)
+            take(chunk)
+        return
+    busy: deque[Future[None]] = deque()
+    with ThreadPoolExecutor(1) as inspector, ThreadPoolExecutor(1) as taker:
+        for chunk in _chunks(inbox, entry, advance):
+            busy += inspector.submit(inspect, chunk), taker.submit(take, chunk)
+            while len(busy) > 2 * _CHUNKS_AHEAD:
+                busy.popleft().result()
     for work in busy:
         work.result()
 

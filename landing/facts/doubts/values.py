@@ -46,8 +46,8 @@ def note_points(block: Block, values: Mapping[str, pa.Array], manifest: Manifest
         return None
     noted = {}
     for column in filter(_may_hide_thousands, manifest.columns):
-        cells = block.cells.get(column.name)
-        if cells is None:
+        cells, plain = block.cells.get(column.name), block.plain.get(column.name)
+        if cells is None or (plain is not None and not plain.false_count):  # What the file had typed is beyond doubt.
             continue
         # One number such as 7.25 settles it, and the first is mostly such.
         sample = _as_sent(block, column, _SAMPLED_CELLS).to_pylist()

@@ -68,11 +68,13 @@ def distinct_values(
     """Count or sketch a block's values, none of which may be NULL.
 
     `so_far` is the result for earlier blocks. It only saves work, and may be any number of blocks behind.
-    `rows` says how many times each value counts.
+    With `rows`, they are the values of distinct cells, and it says how many rows have each.
     """
     if isinstance(so_far, Sketch):
         return _sketch(values, so_far.ceiling)
-    return _within_bounds(count(values) if rows is None else _added_up(values, rows))
+    if rows is None:
+        return _within_bounds(count(values))
+    return _within_bounds(Counts(values, rows) if pa.types.is_string(values.type) else _added_up(values, rows))
 
 
 def merge(earlier: DistinctValues, later: DistinctValues) -> DistinctValues:
