@@ -1,3 +1,3 @@
 """The release, as the ledger names it in every record."""
 
-VERSION = "0.6.0"
+VERSION = "0.7.0"

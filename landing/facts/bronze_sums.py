@@ -19,7 +19,7 @@ def bronze_sums(store: Store, key: str, published: Published, columns: Sequence[
     try:
         with store.open(key) as stream:
             if digest(stream) == published.content:
-                file = pq.ParquetFile(stream)
+                file = pq.ParquetFile(stream, pre_buffer=False)
                 present = [name for name in sums if name in file.schema_arrow.names]
                 for piece in file.iter_batches(columns=present):
                     sums |= {name: sums[name] + exact_total(piece[name]) for name in present}

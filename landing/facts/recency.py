@@ -35,7 +35,7 @@ def has_value_between(source: SourceInput, column: str, start: datetime, end: da
 
 
 def _has_value(stream: BinaryIO, column: str, start: datetime, end: datetime) -> bool:
-    file = pq.ParquetFile(stream)
+    file = pq.ParquetFile(stream, pre_buffer=False)
     if column not in file.schema_arrow.names or not pa.types.is_temporal(of := file.schema_arrow.field(column).type):
         return False
     low, high = (
