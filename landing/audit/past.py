@@ -29,6 +29,7 @@ from landing.ledger import (
 )
 from landing.ledger.records import Held, Removal
 from landing.ledger.state import Hold
+from landing.manifest import Manifest
 from landing.storage import Missing, Store
 
 _MOST_ALIKE = 10
@@ -63,6 +64,8 @@ class Past:
         """The last one at each key that a later record publishes."""
         self._tabled: set[str] = set()
         self._deleted: set[str] = set()
+        self._by_identity: dict[str, dict[str, list[str]]] = {}
+        """For each manifest, its source's file names in groups."""
         self._read_later()
         self._recall(self.touched | self.recalled)
         earlier = self._earlier_outputs()
@@ -112,8 +115,9 @@ class Past:
         index, manifest = self._ledger.source(event.source), self._ledger.manifests.get(event.source, event.manifest)
         own = index.delivery(event.delivery)
         groups: list[Iterable[Delivery]] = [index.with_content(own.received)]
-        if own.id.version > 1 or event.status == "skipped":
-            groups.append(index.versions(own.id.file)[::-1])
+        groups += (index.versions(name)[::-1] for name in self._names_of(own.id.file, manifest, index))
+        if manifest.kind == "snapshot" and event.business_date and not manifest.may_repeat:
+            groups.append(d for d in index.with_content(own.received) if d.business_date == event.business_date)
         if manifest.is_identified_by_content and event.business_date:
             identity = manifest.captured_identity(own.id.file)
             groups.append(
@@ -124,6 +128,16 @@ class Past:
         if event.status == "skipped":
             yield from islice(index.with_content(own.substance), _MOST_ALIKE)
             yield from islice(index.with_opening(event.opening), _MOST_ALIKE)
+
+    def _names_of(self, file: str, manifest: Manifest, index: SourceIndex) -> set[str]:
+        """Return a file's name, and the others that have its `identity`."""
+        if not manifest.identity or manifest.is_identified_by_content:
+            return {file}
+        if manifest.digest not in self._by_identity:
+            self._by_identity[manifest.digest] = groups = defaultdict(list)
+            for name in index.names():
+                groups[manifest.identity_of(name)].append(name)
+        return {file, *self._by_identity[manifest.digest][manifest.identity_of(file)]}
 
     def _holder(self, key: str) -> DeliveryId | None:
         index = self._ledger.source(layout.source_of(key))

@@ -31,7 +31,6 @@ T = TypeVar("T")
 NOT_CHECKED_SINCE = (
     "the records up to that head, and the files and rows of the deliveries that no later record touches",
     "whether raw, quarantine or exceptions has a file that no record names",
-    "whether a later delivery doubles an earlier one of another name and other bytes",
     f"the indexes under {layout.META}, which were trusted to name the earlier records, files and legal holds",
 )
 _NO_SUCH_HEAD = Problem(
@@ -186,13 +185,9 @@ class _Verifier:
         if self._tools.crew.is_elsewhere:
             self._digest_on_workers(sizes)
         with ThreadPoolExecutor(_THREADS) as pool:
-            damaged_raw = [*filter(None, pool.map(self._check_raw, chain.raw))]
-            suspects = [*filter(None, pool.map(self._check_published, [*chain.outputs]))]
-        while (suspects or damaged_raw) and chain.catch_up():  # A command at work may have replaced them since.
-            suspects = [*filter(None, (self._check_published(p.path) for p in suspects if p.path in chain.outputs))]
+            found.problems += self._check_files(pool)
         raw_paths = {raw.path for raw in chain.raw}
-        found.problems += [problem for problem in damaged_raw if problem.path in raw_paths]
-        found.problems += [*suspects, *self._check_ledger_folder(), *self._check_versions(), *chain.problems]
+        found.problems += [*self._check_ledger_folder(), *self._check_versions(), *chain.problems]
         if chain.is_whole:
             found.problems += self._check_deleted()
             unrecorded = self._sizes.keys() - raw_paths - chain.outputs.keys() - chain.deleted.keys()
@@ -208,6 +203,19 @@ class _Verifier:
         )
         found.files, found.pending = len(raw_paths) + len(chain.outputs), sorted(set(found.pending))
         return chain
+
+    def _check_files(self, pool: ThreadPoolExecutor) -> list[Problem]:
+        """Check each file that the chain names, so that the head never passes one that was not looked at."""
+        chain, of_raw, passed = self._chain, dict[RawCopy, Problem | None](), dict[str, int]()
+        while True:
+            copies = [*chain.raw - of_raw.keys()]
+            of_raw.update(zip(copies, pool.map(self._check_raw, copies), strict=True))
+            keys = [key for key, outputs in chain.outputs.items() if passed.get(key) != len(outputs)]
+            of_published = dict(zip(keys, pool.map(self._check_published, keys), strict=True))
+            passed.update((key, len(chain.outputs[key])) for key in keys if not of_published[key])
+            problems = [*filter(None, (*map(of_raw.get, chain.raw), *of_published.values()))]
+            if not (problems and chain.catch_up()):  # A command at work may have replaced those files since.
+                return problems
 
     def _digest_on_workers(self, sizes: dict[str, int]) -> None:
         """A file that a worker cannot read is tried again here, so that its trouble is not taken for damage."""

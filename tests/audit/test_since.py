@@ -4,13 +4,16 @@ import json
 import random
 import shutil
 from contextlib import suppress
+from datetime import UTC, datetime
 from itertools import count
 
 import pytest
 from msgspec.structs import replace
 
 from landing import LandingError, layout
-from landing.ledger import DeliveryId, Landed, Ledger, SourceIndex, log
+from landing.audit.chain import Chain
+from landing.ledger import DeliveryId, Landed, Ledger, SourceIndex, Transaction, log
+from landing.pipeline.versions import Versions
 from landing.storage import LocalStore
 from tests.audit.test_expected import GONE, B, Forger
 from tests.manifests import col
@@ -174,3 +177,67 @@ def test_neither_an_index_nor_a_resealed_record_makes_wrong_rows_pass(site, monk
     (path := site.lake / layout.record_key(number)).unlink()
     path.write_bytes(log.seal(replace(record, code="other"))[0])
     assert [problem.path for problem in site.project.verify(since=f.head).problems] == [layout.record_key(number)]
+
+
+def assert_doubled_since(site, head):
+    [problem] = site.project.verify(depth="deep").problems
+    assert "accepted, beside another" in problem.message
+    assert site.project.verify(depth="deep", since=head).problems == [problem]
+
+
+def test_a_second_name_of_one_identity_is_found(site, monkeypatch):
+    site.load(COLUMNS, "who,n\na,1\n", "north_1.csv", files="feed/{branch}_{nth}.csv", identity=["branch"])
+    head = site.project.verify().head
+    site.put("who,n\nb,2\n", "north_2.csv")
+    with monkeypatch.context() as patch:
+        patch.setattr(Versions, "_names", lambda self, index, file: [file])
+        site.run()
+    assert_doubled_since(site, head)
+
+
+def test_a_first_version_that_comes_back_beside_the_second_is_found(site):
+    site.load(COLUMNS, "who,n\na,1\n", redelivery="replace")
+    site.project.withdraw("feed", "feed/a.csv", **WHO)
+    site.put("who,n\nb,2\n")
+    head = site.run().head
+    ledger, first = Ledger(site.project.lake, lambda: datetime.now(UTC)), DeliveryId("feed", "feed/a.csv", 1)
+    with Transaction(ledger) as transaction:
+        transaction.add(ledger.judgement(first, ledger.delivery(first).judged_in))
+    doubled = [
+        [problem for problem in site.project.verify(depth="deep", since=each).problems if "beside" in problem.message]
+        for each in (None, head)
+    ]
+    assert doubled[0] == doubled[1] != []
+
+
+def test_a_snapshot_that_doubles_one_of_its_day_is_found_among_those_of_other_days(site, monkeypatch):
+    monkeypatch.setattr("landing.audit.past._MOST_ALIKE", 1)
+    keys = {"files": "feed/{day}_{branch}.csv", "identity": ["day", "branch"], "business_date": "day"}
+    site.manifest([*COLUMNS, col("day", "date", **{"from": "path"})], kind="snapshot", **keys)
+    for day in (1, 2):
+        site.put("who,n\na,1\n", f"2026-03-0{day}_north.csv")
+    head = site.run().head
+    site.put("who,n\na,1\n", "2026-03-02_south.csv")
+    with monkeypatch.context() as patch:
+        patch.setattr(SourceIndex, "with_content", lambda self, content: iter(()))
+        site.run()
+    assert_doubled_since(site, head)
+
+
+@pytest.mark.parametrize("is_whole", [True, False])
+def test_the_head_does_not_pass_a_file_that_a_run_added_during_the_check(site, monkeypatch, is_whole):
+    site.load(COLUMNS, "who,n\na,1\n", "first.csv", redelivery="replace")
+    head, read = site.project.verify().head, Chain.read
+    site.put("who,n\nb,2\n")
+    site.run()
+
+    def read_and_run(chain):
+        read(chain)
+        monkeypatch.undo()
+        site.put("who,n\nc,3\n"), site.put("no header", "rejected.csv")
+        site.run()
+        next(path for path in site.files("raw") if path.name == "rejected.csv").unlink()
+
+    monkeypatch.setattr(Chain, "read", read_and_run)
+    found = site.project.verify(depth="deep", since=None if is_whole else head)
+    assert [problem.path.rpartition("/")[2] for problem in found.problems] == ["rejected.csv"]

@@ -146,7 +146,8 @@ class Columns:
     def _times(self, shape: bytes, codes: Numbers, sort: type[str]) -> tuple[Numbers, Numbers]:
         """A time is its day's midnight and what its clock says, on a day when no zone moves its clocks."""
         clock, precision = _CLOCK.search(shape), self._type.precision
-        if not clock or (decimals := len(clock[0][9:])) > precision:
+        # A date with colons looks like a clock too, and then the hour may decide which spelling is meant.
+        if not clock or _CLOCK.search(shape, clock.start() + 1) or (decimals := len(clock[0][9:])) > precision:
             return np.zeros(len(codes), np.int64), np.full(len(codes), _UNREAD)
         start, end = clock.span()
 

@@ -222,6 +222,13 @@ def test_a_column_is_read_as_each_of_its_cells_is(keys, form):
             assert Decimal(f"{found.values[at]}e-{scale}") == value, texts[at]
 
 
+def test_a_date_that_looks_like_a_clock_is_not_read_by_arithmetic():
+    source = manifest([col("v", "local_timestamp", formats=["%H:%M:%S %y:%m:%d", "%y:%m:%d %H:%M:%S"])])
+    [column], texts = source.columns, [f"10:11:{second} 01:02:03" for second in range(30, 40)]
+    found = columns.Columns(column, Cells(column, source.format), 100).read(pa.array(texts), None)
+    assert found.is_read.tolist() == [False, *[True] * 9]  # The first could also be 30 November 2010.
+
+
 COLUMNS = [
     col("id", "int", null_markers={"n/a": "Not asked."}, max="990"),
     col("name", pattern="[^!]*"),
