@@ -134,7 +134,7 @@ class Past:
         if not manifest.identity or manifest.is_identified_by_content:
             return {file}
         if manifest.digest not in self._by_identity:
-            self._by_identity[manifest.digest] = groups = defaultdict(list)
+            groups = self._by_identity[manifest.digest] = defaultdict[str, list[str]](list)
             for name in index.names():
                 groups[manifest.identity_of(name)].append(name)
         return {file, *self._by_identity[manifest.digest][manifest.identity_of(file)]}
