@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from landing.bronze.writer import Sink
+from landing.bronze.writer import Sink, write_rows
 from landing.digests import CHUNK_BYTES
 from landing.storage import Upload
 
@@ -41,8 +41,7 @@ class ScratchWriter:
                 column_encoding={"_source_line": "DELTA_BINARY_PACKED"},
                 write_batch_size=8192,
             )
-        if len(rows):
-            self._writer.write_table(rows, row_group_size=len(rows))
+        write_rows(self._writer, rows)
 
     def show(self) -> None:
         """End the file, which needs at least an empty table, and make it readable at once."""

@@ -12,6 +12,7 @@ from landing.errors import StorageError
 from landing.facts.soft.batch import DeliveryRows
 from landing.ledger import Delivery, Ledger
 from landing.manifest import Manifest
+from landing.readers.encoded import has_narrow_dictionary
 from landing.storage import Missing, Store, Swept
 
 _PIECE_ROWS = 1 << 17
@@ -28,7 +29,9 @@ def read_rows(
             if file.num_row_groups > 1:  # Reading ahead would keep the columns of the whole file in memory.
                 file = pq.ParquetFile(stream, metadata=file.metadata, pre_buffer=False)
             present = [name for name in names if name in file.schema_arrow.names]
-            pieces = file.iter_batches(piece_rows, columns=present, use_threads=False)
+            is_narrow = any(has_narrow_dictionary(field.type) for field in file.schema_arrow if field.name in present)
+            spans: Sequence[list[int] | None] = [[at] for at in range(file.num_row_groups)] if is_narrow else [None]
+            pieces = (rows for at in spans for rows in file.iter_batches(piece_rows, at, present, use_threads=False))
             for piece in pieces if file.metadata.num_rows else [file.schema_arrow.empty_table()]:
                 yield pa.table(
                     {

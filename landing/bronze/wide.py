@@ -15,6 +15,7 @@ import pyarrow as pa
 from landing.bronze.threads import in_threads
 from landing.manifest import Manifest
 from landing.readers import Block, Parse, Unacceptable
+from landing.readers.encoded import has_narrow_dictionary
 
 WIDE_COLUMNS = 500
 _JOINED_BYTES = 48 << 20
@@ -37,7 +38,7 @@ def _runs(parses: Iterator[Parse]) -> Iterator[list[Block]]:
     try:
         for parse in parses:
             block = parse()
-            if run and (size_bytes >= _JOINED_BYTES or len(run) == _MOST_BLOCKS or _kind(block) != _kind(run[0])):
+            if run and (size_bytes >= _JOINED_BYTES or len(run) == _MOST_BLOCKS or not _can_join(run[0], block)):
                 yield run
                 run, size_bytes = [], 0
             run.append(block)
@@ -48,6 +49,10 @@ def _runs(parses: Iterator[Parse]) -> Iterator[list[Block]]:
         raise
     if run:
         yield run
+
+
+def _can_join(first: Block, block: Block) -> bool:
+    return _kind(first) == _kind(block) and not any(has_narrow_dictionary(each.type) for each in block.cells.values())
 
 
 def _kind(block: Block) -> object:

@@ -15,6 +15,7 @@ from landing.bronze.lineage import LINEAGE_TYPES, Lineage
 from landing.digests import CHUNK_BYTES
 from landing.errors import ProgramError
 from landing.ledger import Part, StagedFile
+from landing.readers.encoded import has_narrow_dictionary
 from landing.storage import Digester, Upload
 
 ROW_GROUP_BYTES = 32 << 20
@@ -113,8 +114,7 @@ class RowWriter:
         if self._writer is None:
             self._sink.upload = self._begin()
             self._writer = _open(self._buffer, table, self._encoded, self._footers)
-        if len(table):
-            self._writer.write_table(table, row_group_size=len(table))
+        write_rows(self._writer, table)
 
     @cached_property
     def rows_written(self) -> int:
@@ -147,6 +147,13 @@ class RowWriter:
             self._writer.is_open = False  # It may have failed half way, and then closing it would fail again.
         if upload:
             upload.close()
+
+
+def write_rows(writer: pq.ParquetWriter, rows: pa.Table) -> None:
+    """Write one row group, or one for each chunk if readers could not number the values of all in one dictionary."""
+    is_narrow = any(map(has_narrow_dictionary, rows.schema.types))
+    for group in filter(len, rows.to_batches() if is_narrow else [rows]):
+        writer.write(group, row_group_size=len(group))
 
 
 def _open(

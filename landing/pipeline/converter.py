@@ -17,6 +17,7 @@ from landing.readers.containers.kinds import endings_of
 from landing.storage import Store
 
 _TINY_BYTES = 128 << 10
+_TINY_CELLS = 2 << 20
 
 
 class Converter:
@@ -76,7 +77,10 @@ def _convert(lake: Store, just_sealed: frozenset[str], jobs: Sequence[Job], adva
 def _is_tiny(job: Job) -> bool:
     """Return whether many such jobs fit in memory together. What is packed may unpack to any size."""
     is_packed = any(endings_of(part.file) for part in job.parts) or job.manifest.format.signed_by
-    return job.size_bytes <= _TINY_BYTES and job.manifest.format.has_lines and not is_packed
+    # Each row has a cell in every declared column, however few of them the file has.
+    most_cells = job.size_bytes * max(len(table.columns) for table in job.manifest.tables.values())
+    is_small = job.size_bytes <= _TINY_BYTES and most_cells <= _TINY_CELLS
+    return is_small and job.manifest.format.has_lines and not is_packed
 
 
 def _explained(lake: Store, just_sealed: frozenset[str], job: Job, advance: Advance) -> Stages[ConvertResult]:

@@ -31,3 +31,12 @@ def encode(cells: pa.Array) -> Encoded | None:
         distinct, indices = pa.concat_arrays([distinct, pa.nulls(1, pa.string())]), indices.fill_null(len(distinct))
     places = indices.to_numpy().astype(np.intp)
     return Encoded(array, distinct, places, np.bincount(places))
+
+
+def has_narrow_dictionary(of: pa.DataType) -> bool:
+    """Return whether two arrays of this type may have more distinct values together than its indices can number."""
+    if pa.types.is_dictionary(of):
+        return bool(of.index_type.bit_width < 32)
+    if isinstance(of, pa.BaseExtensionType):
+        return has_narrow_dictionary(of.storage_type)
+    return any(has_narrow_dictionary(of.field(at).type) for at in range(of.num_fields))

@@ -4,11 +4,14 @@ import io
 import json
 from itertools import islice
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from landing.bronze import wide
 from landing.readers import OpenFile, Unacceptable, read
 from tests.manifests import col, manifest
+from tests.projects import Site
 
 COLUMNS = [col("a", "int"), col("b", "bool")]
 
@@ -68,3 +71,23 @@ def test_the_rows_before_a_fault_of_the_file_are_given_first():
     assert [*islice(lines, 105)] == [*range(1, 106)]
     with pytest.raises(Unacceptable, match="Line 106 has a byte"):
         next(lines)
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_row_groups_whose_categories_together_outnumber_their_indices_stay_readable(tmp_path, is_nested):
+    site, file, groups = Site(tmp_path), io.BytesIO(), []
+    for group in "xy":
+        codes = pa.DictionaryArray.from_arrays(pa.array(range(100), pa.int8()), [f"{group}{n}" for n in range(100)])
+        groups.append(
+            pa.table({"a": range(100), "b": pa.ListArray.from_arrays(range(101), codes) if is_nested else codes})
+        )
+    with pq.ParquetWriter(file, groups[0].schema) as writer:
+        for rows in groups:
+            writer.write(rows)
+    rules = [{"name": "filled", "sql": "b is not null"}]
+    site.load(
+        [col("a", "int"), col("b", "native")], file.getvalue(), "a.parquet", format={"type": "parquet"}, rules=rules
+    )
+    with pq.ParquetFile(*site.files("bronze")) as bronze:
+        read_back = [bronze.read_row_group(at)["b"].to_pylist() for at in range(bronze.num_row_groups)]
+    assert read_back == [rows["b"].to_pylist() for rows in groups]

@@ -79,3 +79,14 @@ def test_a_raw_copy_that_changes_right_after_its_landing_is_not_loaded(site, mon
     monkeypatch.setattr(load, "load", spoiling)
     delivery = site.load([col("id", "int")], "id\n1\n")
     assert (["has been changed" in message for message in failed(delivery).values()], site.rows()) == ([True], [])
+
+
+@pytest.mark.parametrize(("columns", "at_once"), [(1, 3), (200, 1)])
+def test_small_files_go_one_by_one_if_their_rows_have_many_columns(site, monkeypatch, columns, at_once):
+    groups, in_turns = [], converter.in_turns
+    monkeypatch.setattr(converter, "in_turns", lambda works: groups.append(len(works)) or in_turns(works))
+    site.manifest([col("id"), *(col(f"c{number}", "int", optional=True) for number in range(columns))])
+    for number in range(3):
+        site.put(f"id\n{str(number) * 20_000}\n", f"{number}.csv")
+    assert site.run().ok
+    assert max(groups) == at_once
