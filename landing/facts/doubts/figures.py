@@ -126,7 +126,7 @@ def _without_nulls(numbers: NDArray[np.number], values: pa.Array) -> NDArray[np.
     if not values.null_count:
         return numbers
     valid = np.unpackbits(np.frombuffer(values.buffers()[0], np.uint8), bitorder="little")
-    return np.multiply(numbers, valid[values.offset :][: len(values)].view(bool))
+    return np.asarray(numbers * valid[values.offset :][: len(values)].view(bool))
 
 
 def _numbers_in(texts: pa.Array, format: Format, *, only_money: bool) -> pa.Array | None:
