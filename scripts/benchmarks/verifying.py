@@ -2,24 +2,16 @@
 
 import json
 import subprocess
-import sys
-import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import click
 
 from benchmarks import claims
 from benchmarks.bench import Bench
+from benchmarks.cluster import local_cluster
 from benchmarks.growth import ROWS, Shop, command_in
 from benchmarks.timing import LANDING, Contender, race
 from landing import Project
-from landing.bronze.threads import CORES
 
-_DASK = str(Path(sys.executable).with_name("dask"))
-_LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 _SMALL_FILES, _FILES_A_NIGHT = 2000, 10
 
 
@@ -37,7 +29,7 @@ def verify(bench: Bench) -> None:
             bench.landing("small", bench.inbox(rows=100, files=_SMALL_FILES)),
         ),
     }
-    with _cluster() as address:
+    with local_cluster() as address:
         for name, (count, load) in loads.items():
             deep = [LANDING, "verify", "--deep", f"--lake={load.out}"]
             checks = {
@@ -70,29 +62,3 @@ def _require_compared(check: Contender, rows: int) -> None:
     found = json.loads(subprocess.run([*check.command, "--json"], stdout=subprocess.PIPE).stdout)
     if not found["ok"] or found["rows_compared"] != rows:
         raise click.ClickException(f"{' '.join(check.command)} did not find {rows:,} rows to be right.")
-
-
-@contextmanager
-def _cluster() -> Iterator[str]:
-    """Run a Dask cluster on this machine, and give its address."""
-    from distributed import Client
-
-    with TemporaryDirectory() as folder, ExitStack() as running:
-
-        def start(*words: str) -> subprocess.Popen[bytes]:
-            process = running.enter_context(subprocess.Popen([_DASK, *words, *_LOOPBACK], stderr=subprocess.DEVNULL))
-            running.callback(process.kill)
-            return process
-
-        found = Path(folder, "scheduler.json")
-        scheduler = start("scheduler", "--port", "0", "--scheduler-file", str(found))
-        while not (found.exists() and found.read_text().endswith("}")):
-            if scheduler.poll() is not None:
-                raise click.ClickException("Dask's scheduler did not start.")
-            time.sleep(0.1)
-        address = json.loads(found.read_text())["address"]
-        for _ in range(CORES):
-            start("worker", address, "--no-nanny", "--nthreads", "1", "--local-directory", folder)
-        with Client(address, set_as_default=False) as client:
-            client.wait_for_workers(CORES, timeout=60)
-        yield address

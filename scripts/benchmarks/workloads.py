@@ -10,6 +10,7 @@ import click
 
 from benchmarks import claims, data, ledgers
 from benchmarks.bench import Bench, agree, summary
+from benchmarks.cluster import dask
 from benchmarks.extremes import EXTREMES
 from benchmarks.formats import fixed, pgp, xml
 from benchmarks.growth import Shop, command_in, race_loads
@@ -218,6 +219,7 @@ WORKLOADS: dict[str, Callable[[Bench], None]] = {
         history,
         neighbours,
         million,
+        dask,
         verify,
         nightly,
         report,
