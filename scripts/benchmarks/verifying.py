@@ -2,10 +2,11 @@
 
 import json
 import subprocess
+from functools import partial
 
 import click
 
-from benchmarks import claims
+from benchmarks import claims, mainframe, xml_files
 from benchmarks.bench import Bench
 from benchmarks.cluster import local_cluster
 from benchmarks.growth import ROWS, Shop, command_in
@@ -20,10 +21,15 @@ def verify(bench: Bench) -> None:
     rows, half = bench.rows, bench.rows // 2
     wide = bench.made(f"claims-{half}", lambda folder: claims.write(folder, half))
     columns = [{"name": name, "type": kind} for name, kind in claims.COLUMNS.items()]
+    size_bytes, elements, feed = rows * 10, rows // 40, mainframe.RECORD_TYPES
+    fixed = bench.made(f"several-record-types-{size_bytes}", partial(feed.write, size_bytes=size_bytes))
+    xml = bench.made(f"xml-{elements}", partial(xml_files.write, rows=elements))
     loads = {
         "CSV": (rows, bench.landing("main", bench.inbox())),
         f"CSV in {len(columns)} columns": (half, bench.landing("wide", wide, columns=columns)),
         "JSON Lines": (rows, bench.landing("jsonl", bench.inbox("jsonl"), format={"type": "jsonl"})),
+        "fixed-width records": (feed.records_in(size_bytes), bench.landing("fixed", fixed, None, **feed.keys)),
+        "XML": (elements, bench.landing("xml", xml, None, **xml_files.manifest_keys())),
         f"CSV in {_SMALL_FILES:,} files": (
             100 * _SMALL_FILES,
             bench.landing("small", bench.inbox(rows=100, files=_SMALL_FILES)),
