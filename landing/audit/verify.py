@@ -14,7 +14,7 @@ from landing.audit.chain import Chain, Problem
 from landing.audit.changes import Change, changes_since
 from landing.audit.crew import Crew
 from landing.audit.past import Past, number_of
-from landing.bronze.intact import bronze_damage
+from landing.bronze.intact import bronze_damage, stray_files
 from landing.errors import StorageError, UsageError
 from landing.ledger import Damaged, Ledger, RawCopy
 from landing.ledger.deletions import read_deletions
@@ -36,6 +36,7 @@ NOT_CHECKED_SINCE = (
 _NO_SUCH_HEAD = Problem(
     layout.LEDGER, "has no record with the given head: the lake was rolled back or rewritten, or is another lake"
 )
+_IN_NO_RECORD = "is in no record, yet readers see it. Move it out of the lake"
 _THREADS = 8
 _KEYS_IN_A_PARCEL = 200
 
@@ -139,11 +140,16 @@ def _verify_since(tools: Verifying, begun: Verification, heads: list[str]) -> tu
             break
     with _noting_damage(found):
         _compare(tools, found)
-        for source in ledger.sources if found.ok else ():
-            if damage := bronze_damage(ledger, source):
-                message = f"is damaged: {' '.join(damage)}".rstrip(".")
-                found.problems.append(Problem(layout.bronze_root(source), message))
+        if found.ok:
+            found.problems += _check_bronze_listing(ledger)
     return found, numbers[0] if chain.is_whole else 0
+
+
+def _check_bronze_listing(ledger: Ledger) -> Iterator[Problem]:
+    yield from (Problem(key, _IN_NO_RECORD) for key in stray_files(ledger))
+    for source in ledger.sources:
+        if damage := bronze_damage(ledger, source):
+            yield Problem(layout.bronze_root(source), f"is damaged: {' '.join(damage)}".rstrip("."))
 
 
 @contextmanager
@@ -191,11 +197,7 @@ class _Verifier:
         if chain.is_whole:
             found.problems += self._check_deleted()
             unrecorded = self._sizes.keys() - raw_paths - chain.outputs.keys() - chain.deleted.keys()
-            found.problems += [
-                Problem(key, "is in no record, yet readers see it. Move it out of the lake")
-                for key in unrecorded
-                if key.startswith(layout.PUBLISHED)
-            ]
+            found.problems += [Problem(key, _IN_NO_RECORD) for key in unrecorded if key.startswith(layout.PUBLISHED)]
             found.leftovers = sorted(as_text(key) for key in unrecorded if key.startswith(layout.RAW))
         found.head, found.records = (
             chain.digests[-1] if chain.digests else "",

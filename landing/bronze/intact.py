@@ -1,4 +1,4 @@
-"""Holding one listing of a source's bronze against the ledger, by name and size. No file is opened."""
+"""Holding a listing of bronze against the ledger, by name and size. No file is opened."""
 
 from collections.abc import Iterator, Mapping
 
@@ -23,6 +23,18 @@ def bronze_damage(ledger: Ledger, source: str) -> list[str]:
             return _describe(faults, source)
         sizes |= now
     return []
+
+
+def stray_files(ledger: Ledger) -> list[str]:
+    """Return the keys in bronze that lie outside the folder of every source that some record is about."""
+    store, keys = ledger.store, list[str]()
+    for name in {*store.names(layout.BRONZE)} - {*ledger.sources}:
+        is_file = (entry := store.stat(key := layout.BRONZE + name)) and not entry.obstacle
+        keys += [key] if is_file else store.sizes(f"{key}/")
+    if keys:
+        ledger.catch_up()  # A run at work may have loaded a source's first file.
+    known = tuple(map(layout.bronze_root, ledger.sources))
+    return [key for key in keys if not (key.startswith(known) or _is_litter(key))]
 
 
 def _is_litter(key: str) -> bool:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from landing import LandingError, layout
 from landing.audit.chain import Chain
+from landing.bronze.intact import stray_files
 from landing.ledger import DeliveryId, Landed, Ledger, SourceIndex, Transaction, log
 from landing.pipeline.versions import Versions
 from landing.storage import LocalStore
@@ -153,6 +154,25 @@ def test_a_file_that_was_put_into_bronze_is_found(lake):
     shutil.copy(own := lake.files("bronze")[0], own.with_name("more.parquet"))
     [problem] = lake.project.verify(depth="deep", since=head).problems
     assert "more.parquet is in no record" in problem.message
+
+
+@pytest.mark.parametrize("key", ["bronze/more.parquet", "bronze/ghost/v1/more.parquet"])
+def test_a_file_in_bronze_outside_every_source_is_found(lake, key):
+    head, own = lake.project.verify().head, lake.files("bronze")[0]
+    (planted := lake.lake / key).parent.mkdir(parents=True, exist_ok=True)
+    planted.with_name(".DS_Store").write_text("")
+    assert lake.project.verify(depth="deep", since=head).ok
+    shutil.copy(own, planted)
+    assert [problem.path for problem in lake.project.verify(depth="deep", since=head).problems] == [key]
+
+
+def test_the_first_file_of_a_source_that_a_run_has_just_loaded_is_no_stray(lake):
+    behind = Ledger(LocalStore(lake.lake), lambda: datetime.now(UTC))
+    lake.manifest(COLUMNS, source="late")
+    lake.put("who,n\nC1,1\n", source="late")
+    lake.run("late")
+    assert lake.files("bronze/late")
+    assert (behind.sources, stray_files(behind)) == (["feed"], [])
 
 
 def test_a_new_delivery_that_takes_the_file_of_an_old_one_is_found(site):
