@@ -21,6 +21,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Keep bytes out of the names of tests. An archive holds the time, and all workers must agree on the names."""
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_addoption(parser):
     parser.addoption("--s3", choices=["moto", "minio"], default="moto", help="the S3 server to start on 127.0.0.1")
     parser.addoption("--every-step", action="store_true", help="interrupt every step in all crash tests, not a sample")
