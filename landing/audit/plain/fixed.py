@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 
-from landing.audit.plain.fixed_frames import Binary, codec_of, sizes
+from landing.audit.plain.fixed_frames import Binary, codec_of, sizes, width_of
 from landing.audit.plain.record import Raw, Record
 from landing.audit.plain.record_types import RecordTypes
 from landing.audit.plain.text import Body, is_blank, lines_above, matches, without_end
@@ -42,7 +42,7 @@ class _Table:
         return length == self.length or (length < self.length and self._form.short_lines == "pad")
 
     def cells_of_text(self, text: str) -> list[str] | None:
-        if not self._may_be(length := sum(sizes(text, self._form))):
+        if not self._may_be(length := width_of(text, self._form)):
             return None
         text, edges = text + " " * (self.length - length), self._edges
         if len(text) < self.length:

@@ -13,6 +13,7 @@ from landing.manifest import Format
 
 _OPENING = 1 << 16
 _RECORDS_TRIED = 8
+_ENDS_OR_TEXT = re.compile("[\r\n]+|[^\r\n]+")
 
 
 class Binary(str):
@@ -33,6 +34,10 @@ def sizes(text: str, form: Format) -> list[int]:
         return [1] * len(text)
     codec = codec_of(form)
     return [len(character.encode(codec, "replace")) for character in text]
+
+
+def width_of(text: str, form: Format) -> int:
+    return len(text) if text.isascii() else sum(sizes(text, form))
 
 
 def _is_ebcdic(form: Format) -> bool:
@@ -82,16 +87,16 @@ def _split(source: Iterator[str]) -> Iterator[str]:
 def _cut(source: Iterator[str], form: Format, length: int) -> Iterator[str]:
     """Yield each line that is shorter than two records as it is, and cut the longer ones."""
     line, is_long, has_line_ends = "", False, False
-    for part in chain.from_iterable(re.findall("[\r\n]+|[^\r\n]+", piece) for piece in source):
+    for part in chain.from_iterable(map(_ENDS_OR_TEXT.findall, source)):
         if part[0] not in "\r\n":
             line += part
-            if is_long := is_long or sum(sizes(line, form)) >= 2 * length:
+            if is_long := is_long or width_of(line, form) >= 2 * length:
                 line = yield from _whole_records(line, form, length)
             continue
         if line:
             yield _rest(line, form) if is_long else line
         line, is_long, has_line_ends = "", False, True
-    if not has_line_ends and sum(sizes(line, form)) >= length:
+    if not has_line_ends and width_of(line, form) >= length:
         line, is_long = (yield from _whole_records(line, form, length)), True
     if line:
         yield _rest(line, form) if is_long else line

@@ -1,9 +1,11 @@
 """Says which table a record belongs to by `match`, and which record is its parent, one record at a time."""
 
 import re
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from landing.audit.plain.record import Raw
+from landing.manifest import Manifest
 
 
 class Place(NamedTuple):
@@ -18,32 +20,36 @@ class RecordTypes:
     """Must be shown every record of the file, in order. In a source of one table, all are that table's."""
 
     def __init__(self, raw: Raw) -> None:
-        self._own = raw.manifest
-        self._tables = raw.whole.tables if raw.whole and raw.manifest.match else {}
+        tables = raw.whole.tables if raw.whole and raw.manifest.match else {}
+        self._own, self._parent = raw.manifest.table, raw.manifest.parent
+        self._patterns = {name: re.compile(table.match or "") for name, table in tables.items()}
+        self._below = {name: [*_descendants(name, tables)] for name in tables}
         self._open: dict[str, int] = {}
 
     def table_of(self, *spellings: str) -> str | None:
         """Return the first table that matches a record in one of its spellings."""
-        for name, table in self._tables.items():
-            if any(re.match(table.match or "", text) for text in spellings):
-                return name
+        for name, pattern in self._patterns.items():
+            for text in spellings:
+                if pattern.match(text):
+                    return name
         return None
 
     def place(self, line: int, *spellings: str) -> Place | None:
         """Return how the next record stands, or None if it is another table's."""
-        if not self._tables:
+        if not self._patterns:
             return Place()
         if (name := self.table_of(*spellings)) is None:
-            return Place(is_refused=True) if self._own.table == next(iter(self._tables)) else None
-        self._close_below(name)
+            return Place(is_refused=True) if self._own == next(iter(self._patterns)) else None
+        for other in self._below[name]:
+            self._open.pop(other, None)
         self._open[name] = line
-        if name != self._own.table:
+        if name != self._own:
             return None
-        parent = self._own.parent
-        return Place(parent not in self._open, self._open.get(parent)) if parent else Place()
+        return Place(self._parent not in self._open, self._open.get(self._parent)) if self._parent else Place()
 
-    def _close_below(self, name: str) -> None:
-        for other, table in self._tables.items():
-            if table.parent == name:
-                self._open.pop(other, None)
-                self._close_below(other)
+
+def _descendants(name: str, tables: Mapping[str, Manifest]) -> Iterator[str]:
+    for other, table in tables.items():
+        if table.parent == name:
+            yield other
+            yield from _descendants(other, tables)

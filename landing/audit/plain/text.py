@@ -82,8 +82,10 @@ def _before_ctrl_z(source: Iterator[str], raw: Raw, before: int = 0) -> Iterator
 
 def matches(pattern: str | None, line: str) -> re.Match[str] | None:
     """Match a pattern, if there is one, against a line without its end, and else without its last spaces too."""
+    if not pattern:
+        return None
     text = without_end(line)
-    return re.fullmatch(pattern, text) or re.fullmatch(pattern, text.rstrip(" ")) if pattern else None
+    return re.fullmatch(pattern, text) or re.fullmatch(pattern, text.rstrip(" "))
 
 
 def without_end(text: str) -> str:
